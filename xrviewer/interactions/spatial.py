@@ -1,0 +1,182 @@
+"""Vectors, rotations and poses. Quaternions are (x, y, z, w), and a pose points along its local -Z."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Array = NDArray[Any]
+Vector = NDArray[np.float64]
+Quaternion = NDArray[np.float64]
+
+
+def vector(*components: float) -> Vector:
+    return np.array(components, dtype=np.float64)
+
+
+ZERO = vector(0, 0, 0)
+X, Y, Z = vector(1, 0, 0), vector(0, 1, 0), vector(0, 0, 1)
+NO_ROTATION = vector(0, 0, 0, 1)
+
+
+# These work on Python floats: for three components, NumPy's own functions cost ten times as much.
+def length(v: Array) -> float:
+    return math.hypot(*v.tolist())
+
+
+def unit(v: Array) -> Vector:
+    """`v` scaled to length 1. A zero vector stays zero."""
+    return v / (length(v) or 1.0)
+
+
+def limited(v: Array, limit: float) -> Vector:
+    """`v`, shortened to `limit` if it is longer."""
+    return v * (limit / max(length(v), limit))
+
+
+def cross(a: Array, b: Array) -> Vector:
+    (ax, ay, az), (bx, by, bz) = a.tolist(), b.tolist()
+    return vector(ay * bz - az * by, az * bx - ax * bz, ax * by - ay * bx)
+
+
+def compose(a: Quaternion, b: Quaternion) -> Quaternion:
+    """The rotation `b`, then `a`."""
+    (ax, ay, az, aw), (bx, by, bz, bw) = a.tolist(), b.tolist()
+    return vector(
+        aw * bx + ax * bw + ay * bz - az * by,
+        aw * by - ax * bz + ay * bw + az * bx,
+        aw * bz + ax * by - ay * bx + az * bw,
+        aw * bw - ax * bx - ay * by - az * bz,
+    )
+
+
+def conjugate(q: Quaternion) -> Quaternion:
+    x, y, z, w = q.tolist()
+    return vector(-x, -y, -z, w)
+
+
+def rotate(q: Quaternion, v: Array) -> Vector:
+    (x, y, z, w), (vx, vy, vz) = q.tolist(), v.tolist()
+    tx, ty, tz = 2 * (y * vz - z * vy), 2 * (z * vx - x * vz), 2 * (x * vy - y * vx)
+    return vector(vx + w * tx + y * tz - z * ty, vy + w * ty + z * tx - x * tz, vz + w * tz + x * ty - y * tx)
+
+
+def about(axis: Vector, angle: float) -> Quaternion:
+    """A rotation of `angle` [rad] about the unit vector `axis`."""
+    return vector(*(axis * math.sin(angle / 2)).tolist(), math.cos(angle / 2))
+
+
+def turn_between(start: Quaternion, end: Quaternion) -> Vector:
+    """The shortest turn from one orientation to another, as axis times angle [rad]."""
+    q = compose(end, conjugate(start))
+    return unit(q[:3]) * math.copysign(2 * math.atan2(length(q[:3]), abs(q[3])), q[3])
+
+
+def slerp(start: Quaternion, end: Quaternion, fraction: float) -> Quaternion:
+    turn = turn_between(start, end)
+    return compose(about(unit(turn), length(turn) * fraction), start)
+
+
+def swing(start: Vector, end: Vector) -> Quaternion:
+    """The smallest rotation that takes the direction `start` to the direction `end`."""
+    a, b = unit(start), unit(end)
+    if a @ b < -1 + 1e-9:
+        return about(unit(cross(a, X if abs(a[0]) < 0.9 else Y)), math.pi)
+    return unit(vector(*cross(a, b).tolist(), 1 + float(a @ b)))
+
+
+def quaternion_of(rotation: Array) -> Quaternion:
+    """The quaternion of a 3x3 rotation matrix."""
+    (xx, xy, xz), (yx, yy, yz), (zx, zy, zz) = rotation.tolist()
+    # Each row is the quaternion times one of its own components; the largest is the best conditioned.
+    rows = (
+        (1 + xx - yy - zz, xy + yx, xz + zx, zy - yz),
+        (xy + yx, 1 - xx + yy - zz, yz + zy, xz - zx),
+        (xz + zx, yz + zy, 1 - xx - yy + zz, yx - xy),
+        (zy - yz, xz - zx, yx - xy, 1 + xx + yy + zz),
+    )
+    return unit(vector(*rows[max(range(4), key=lambda i: rows[i][i])]))
+
+
+def facing(direction: Vector, up: Vector = Z) -> Quaternion:
+    """The orientation whose -Z is `direction` and whose +Y is as near `up` as it can be."""
+    back = -unit(direction)
+    right = cross(up, back)
+    right = unit(right) if length(right) > 1e-9 else X
+    return quaternion_of(np.column_stack([right, cross(back, right), back]))
+
+
+def pose_matrices(poses: Array) -> Array:
+    """Rows of (position, quaternion), [n, 7], as matrices for column vectors, [n, 3, 4]."""
+    px, py, pz, x, y, z, w = np.ascontiguousarray(poses.T)
+    entries = [
+        *(1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w), px),
+        *(2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w), py),
+        *(2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y), pz),
+    ]
+    return np.array(entries).T.reshape(-1, 3, 4)
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Pose:
+    position: Vector = field(default_factory=ZERO.copy)
+    orientation: Quaternion = field(default_factory=NO_ROTATION.copy)
+
+    @classmethod
+    def from_row(cls, row: ArrayLike) -> Pose:
+        """From seven numbers: the position, then the quaternion."""
+        numbers = np.array(row, dtype=np.float64)
+        return cls(numbers[:3], numbers[3:])
+
+    @property
+    def row(self) -> Vector:
+        return np.concatenate([self.position, self.orientation])
+
+    @property
+    def forward(self) -> Vector:
+        return rotate(self.orientation, -Z)
+
+    @property
+    def matrix(self) -> Array:
+        matrix = np.eye(4)
+        matrix[:3, :3] = np.transpose([rotate(self.orientation, axis) for axis in (X, Y, Z)])
+        matrix[:3, 3] = self.position
+        return matrix
+
+    @property
+    def is_valid(self) -> bool:
+        return math.isfinite(length(self.position)) and abs(length(self.orientation) - 1) < 0.01
+
+    def apply(self, point: Array) -> Vector:
+        return self.position + rotate(self.orientation, point)
+
+    def inverse(self) -> Pose:
+        back = conjugate(self.orientation)
+        return Pose(-rotate(back, self.position), back)
+
+    def moved(self, offset: Array) -> Pose:
+        return Pose(self.position + offset, self.orientation)
+
+    def __matmul__(self, local: Pose) -> Pose:
+        return Pose(self.apply(local.position), compose(self.orientation, local.orientation))
+
+
+@dataclass(frozen=True, slots=True, eq=False)
+class Motion:
+    """A pose with its velocity [m/s] and angular velocity [rad/s], both in the pose's parent space."""
+
+    pose: Pose
+    velocity: Vector = field(default_factory=ZERO.copy)
+    spin: Vector = field(default_factory=ZERO.copy)
+
+    def attached(self, local: Pose) -> Motion:
+        """The motion of something fixed at `local` in this one's frame."""
+        pose = self.pose @ local
+        return Motion(pose, self.velocity + cross(self.spin, pose.position - self.pose.position), self.spin)
+
+    def transformed(self, by: Pose) -> Motion:
+        return Motion(by @ self.pose, rotate(by.orientation, self.velocity), rotate(by.orientation, self.spin))

@@ -1,0 +1,72 @@
+"""A source in a process of its own, where no amount of busy Python can delay a frame."""
+
+from __future__ import annotations
+
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from .messages import Input, Message, OpenFailed, Phase, Reply, Snapshot, Status
+from .options import SceneOptions
+from .pipe import Pipe
+from .scene import Scene
+
+
+class ChildSource:
+    def __init__(self, options: SceneOptions) -> None:
+        self._options = options
+        self._status = Status()
+        self._refusals: list[Reply] = []
+        self._start()
+
+    now = staticmethod(time.perf_counter)
+
+    def send(self, message: Input) -> None:
+        if self._process.poll() is None:
+            self._pipe.send(message)
+            return
+        for command in message.commands:
+            restarts = command.name in ("reset", "open")
+            self._refusals.append(Reply(command.request, None if restarts else self._status.reason, self._status))
+            if restarts:
+                if scene := command.arguments.get("scene"):
+                    self._options = replace(self._options, scene=scene, variants=(), make_dynamic=())
+                self.close()
+                self._start()
+
+    def receive(self) -> Iterator[Message]:
+        code = self._process.poll()
+        for message in self._pipe.receive():
+            if isinstance(message, Scene):
+                self._options = message.options  # What to open if it has to be restarted.
+            elif isinstance(message, Snapshot):
+                self._status = message.status
+            yield message
+        if code is not None and not self._reported:
+            self._reported = True
+            stopped = f"The simulation process stopped (exit code {code})"
+            if self._status.stage_generation == 0:
+                yield OpenFailed(f"{stopped} while opening {self._options.scene}. Check the file with usdchecker.")
+            self._status = replace(self._status, phase=Phase.BLOCKED, reason=f"{stopped}. Reset restarts it.")
+            yield Snapshot(self._status)
+        while self._refusals:
+            yield self._refusals.pop(0)
+
+    def close(self) -> None:
+        self._pipe.close()
+        try:
+            self._process.wait(timeout=0.5)
+        except subprocess.TimeoutExpired:
+            self._process.kill()
+            self._process.wait()
+
+    def _start(self) -> None:
+        # -P keeps the working directory off the child's path: a user's newton.py must not be imported for Newton.
+        command = [sys.executable, "-P", "-m", "xrviewer.sources"]
+        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        assert self._process.stdin and self._process.stdout
+        self._pipe = Pipe(self._process.stdout, self._process.stdin)
+        self._pipe.send((self._options, self._status.stage_generation))
+        self._reported = False
