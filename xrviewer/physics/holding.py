@@ -1,0 +1,77 @@
+"""Keeps the simulation's grips in step with the holds that the display asks for."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+from xrviewer.interactions.grab import Hold
+from xrviewer.interactions.spatial import ZERO, Motion, Pose, length, unit
+from xrviewer.link.messages import FRAME, GRIP_COUNT, Impact
+
+if TYPE_CHECKING:
+    from .simulation import Simulation
+
+_LONGEST_GUESS = 0.06  # A late hand is assumed to have kept moving, for at most this long [s].
+_IMPACT_SPEED = 0.25  # [m/s]
+
+
+class Holding:
+    def __init__(self, simulation: Simulation) -> None:
+        self._simulation = simulation
+        self._holds: list[Hold | None] = [None] * GRIP_COUNT
+        self._refused: set[int] = set()
+        self._velocities = [ZERO] * GRIP_COUNT
+
+    @property
+    def forces(self) -> tuple[float, ...]:
+        return tuple(length(grip.force) for grip in self._simulation.grips)
+
+    def refuse(self, serial: int) -> None:
+        """Ignores a hold from now on. The display will go on sending it until it hears."""
+        self._refused.add(serial)
+
+    def before_step(self, holds: Sequence[Hold | None], age: float, time_scale: float, strength: float) -> None:
+        """`age` is how long after the holds were measured this frame ends [s]."""
+        simulation = self._simulation
+        self._refused &= {hold.serial for hold in holds if hold}
+        holds = [hold if hold and hold.serial not in self._refused else None for hold in holds]
+        for number, (grip, hold) in enumerate(zip(simulation.grips, holds, strict=True)):
+            before, self._holds[number] = self._holds[number], hold
+            if hold is None:
+                grip.release()
+                continue
+            assembly = simulation.assembly_of[hold.body]
+            jointed = assembly.anchored or len(assembly.bodies) > 1
+            # Pulling a lone body at its centre of mass keeps the spring and the torque from fighting.
+            anchor = hold.anchor if jointed else simulation.centres_of_mass[hold.body]
+            if jointed:  # The inertia felt at a link changes as its chain moves, so it is measured every frame.
+                simulation.update_joint_coordinates()
+            if jointed or grip.link is None or before is None or before.serial != hold.serial:
+                grip.pick(simulation.state, int(simulation.links[hold.body]), anchor)
+            target = hold.target.attached(Pose(anchor - hold.anchor))
+            # In slow motion the hand moves faster than the simulated clock, and the spring makes up the difference.
+            pace = 1 / max(time_scale, 1.0)
+            target = Motion(target.pose, target.velocity * pace, target.spin * pace)
+            hands = sum(other is not None and other.body == hold.body for other in holds)
+            lead = min(max(age, 0.0), _LONGEST_GUESS) / pace - FRAME
+            grip.pull(
+                target,
+                lead,
+                simulation.h,
+                simulation.gravity,
+                strength,
+                1 / hands,
+                jointed=jointed,
+                turns=not assembly.anchored,
+            )
+            self._velocities[number] = simulation.velocity(hold.body)
+
+    def impacts(self) -> list[Impact]:
+        """A held body that lost speed in the direction it was being pushed has hit something."""
+        impacts = []
+        for number, (grip, hold) in enumerate(zip(self._simulation.grips, self._holds, strict=True)):
+            if hold:
+                lost = (self._velocities[number] - self._simulation.velocity(hold.body)) @ unit(grip.force)
+                impacts += [Impact(number, float(lost))] if lost > _IMPACT_SPEED else []
+        return impacts

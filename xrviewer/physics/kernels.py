@@ -1,0 +1,98 @@
+"""The Warp kernels that run inside the captured step."""
+
+from .runtime import wp
+
+
+@wp.struct
+class Pull:
+    """What one grip wants. The first four fields advance by themselves, one substep at a time."""
+
+    point: wp.vec3
+    orientation: wp.quat
+    velocity: wp.vec3
+    spin: wp.vec3
+    body: int
+    anchor: wp.vec3
+    lift: wp.vec3
+    """Added to the error so that the spring carries the body's weight without sagging."""
+    stiffness: float
+    damping: float
+    share: float
+    """Of the spring's force to apply: hands that hold the same body add up to one spring."""
+    max_turn: float
+    """The greatest angular acceleration. Zero leaves the orientation to the joints."""
+    impulse: wp.vec3
+    """Out: the force applied since the pull was set, times the time."""
+
+
+CATCH_UP_SPEED = wp.constant(3.0)
+"""The fastest that a body closes on its target [m/s]. Faster, it could cross a thin wall between two substeps."""
+TOP_SPEED = wp.constant(12.0)
+CATCH_UP_SPIN = wp.constant(20.0)
+
+
+@wp.func
+def limited(v: wp.vec3, limit: float) -> wp.vec3:
+    return v * (limit / wp.max(wp.length(v), limit))
+
+
+@wp.kernel
+def view_from_hand(
+    pulls: wp.array[Pull],
+    body_q: wp.array[wp.transform],
+    body_qd: wp.array[wp.spatial_vector],
+    seen_q: wp.array[wp.transform],
+    seen_qd: wp.array[wp.spatial_vector],
+    seen_f: wp.array[wp.spatial_vector],
+) -> None:
+    """Writes the body's state as seen from its moving target, which is therefore always at rest at the origin."""
+    pull = pulls[0]
+    if pull.body < 0:
+        return
+    rotation = wp.transform_get_rotation(body_q[pull.body])
+    error = pull.point - wp.transform_point(body_q[pull.body], pull.anchor)
+    error = limited(error, CATCH_UP_SPEED * pull.damping / pull.stiffness) + pull.lift
+    seen_q[pull.body] = wp.transform(-error - wp.quat_rotate(rotation, pull.anchor), rotation)
+    relative = wp.spatial_top(body_qd[pull.body]) - limited(pull.velocity, TOP_SPEED)
+    seen_qd[pull.body] = wp.spatial_vector(relative, wp.spatial_bottom(body_qd[pull.body]))
+    seen_f[pull.body] = wp.spatial_vector()
+
+
+@wp.kernel
+def apply_pull(
+    pulls: wp.array[Pull],
+    h: float,
+    body_q: wp.array[wp.transform],
+    body_qd: wp.array[wp.spatial_vector],
+    body_com: wp.array[wp.vec3],
+    body_inertia: wp.array[wp.mat33],
+    seen_f: wp.array[wp.spatial_vector],
+    body_f: wp.array[wp.spatial_vector],
+) -> None:
+    """Applies Picking's force, adds the torque that holds the orientation, and advances the target."""
+    pull = pulls[0]
+    if pull.body < 0:
+        return
+    rotation = wp.transform_get_rotation(body_q[pull.body])
+    force = wp.spatial_top(seen_f[pull.body]) * pull.share
+    torque = wp.cross(wp.quat_rotate(rotation, pull.anchor - body_com[pull.body]), force)
+    if pull.max_turn > 0.0:
+        turn = pull.orientation * wp.quat_inverse(rotation)
+        error = wp.vec3(turn[0], turn[1], turn[2]) * wp.where(turn[3] < 0.0, -2.0, 2.0)
+        wanted = pull.spin + limited(error * pull.stiffness / pull.damping, CATCH_UP_SPIN)
+        turning = limited(pull.damping * (wanted - wp.spatial_bottom(body_qd[pull.body])), pull.max_turn)
+        torque += wp.quat_rotate(rotation, body_inertia[pull.body] * wp.quat_rotate_inv(rotation, turning)) * pull.share
+    wp.atomic_add(body_f, pull.body, wp.spatial_vector(force, torque))
+
+    pull.point += pull.velocity * h
+    pull.orientation = wp.normalize(pull.orientation + wp.quat(pull.spin, 0.0) * pull.orientation * (0.5 * h))
+    pull.impulse += force * h
+    pulls[0] = pull
+
+
+@wp.kernel
+def spend_impulses(impulses: wp.array[wp.vec3], h: float, body_f: wp.array[wp.spatial_vector]) -> None:
+    """Turns each impulse into a force for one substep, and clears it so that a replayed graph cannot repeat it."""
+    body = wp.tid()
+    body_f[body] += wp.spatial_vector(impulses[body] / h, wp.vec3())
+    impulses[body] = wp.vec3()

@@ -1,0 +1,214 @@
+"""A Newton model being stepped, one frame at a time. Bodies are numbered as in the mechanism."""
+
+from __future__ import annotations
+
+import warnings
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from xrviewer.interactions.spatial import Array, Motion, Pose, Vector, rotate
+from xrviewer.link.messages import FRAME, GRIP_COUNT
+
+from . import kernels, solvers
+from .assemblies import Assembly
+from .grip import Grip
+from .mechanism import Mechanism
+from .model import build_model
+from .runtime import newton, wp
+
+_PENETRATION = 0.005  # Deeper than this [m], a body is inside something and not merely resting on it.
+
+
+@dataclass(frozen=True)
+class Stepping:
+    solver: str
+    substeps: int
+    """Even, so that the two states end a frame where they began it."""
+    graph: bool = True
+
+
+class Simulation:
+    def __init__(self, mechanism: Mechanism, assemblies: list[Assembly], device: str | None) -> None:
+        self.mechanism = mechanism
+        self.assembly_of = {body: assembly for assembly in assemblies for body in assembly.bodies}
+        self.plan = solvers.plan(mechanism, assemblies, device)
+        with warnings.catch_warnings(action="ignore"):
+            self.built = build_model(mechanism, assemblies, self.plan.device)
+        model = self.model = self.built.model
+        self.links = self.built.links
+        self.masses: Array = model.body_mass.numpy()[self.links]
+        self.centres_of_mass: Array = model.body_com.numpy()[self.links].astype(float)
+        self.gravity = mechanism.gravity
+        self.state, self._spare, self._start = model.state(), model.state(), model.state()
+        self.control = model.control()
+        self.grips = [Grip(model) for _ in range(GRIP_COUNT)]
+        self._impulses = wp.zeros(model.body_count, dtype=wp.vec3, device=model.device)
+        self._pipeline = solvers.make_pipeline(model)
+        self._contacts = self._pipeline.contacts()
+        self._solver: Any = None
+        self._graph: Any = None
+        self.stepping = Stepping(self.plan.solvers[0], self.plan.substeps)
+        self._q_start, self._qd_start = model.joint_q_start.numpy().copy(), model.joint_qd_start.numpy().copy()
+
+        # The stage gives poses. Going through joint coordinates and back makes them agree with the joints.
+        newton.eval_ik(model, self._start, self._start.joint_q, self._start.joint_qd)
+        newton.eval_fk(model, self._start.joint_q, self._start.joint_qd, self._start)
+        self.state.assign(self._start)
+        self._start_control = {name: wp.clone(a) for name, a in vars(self.control).items() if isinstance(a, wp.array)}
+        self._read()
+
+    @property
+    def h(self) -> float:
+        """One substep [s]."""
+        return FRAME / self.stepping.substeps
+
+    def configure(self, stepping: Stepping) -> None:
+        """Makes the solver and captures the step. A first call compiles kernels, which can take minutes."""
+        self.update_joint_coordinates()
+        self.stepping, self._graph = stepping, None
+        with warnings.catch_warnings(action="ignore"):
+            self._solver = solvers.make_solver(stepping.solver, self.model)
+        saved, waiting = self.model.state(), wp.clone(self._impulses)
+        saved.assign(self.state)
+        # A rehearsal loads every kernel now, so that none is compiled in the capture or at the first grab.
+        for grip in self.grips:
+            grip.release()
+        self.grips[0].pick(self.state, 0, np.zeros(3))
+        self.grips[0].release()
+        self._substeps(2)
+        self._penetrating_links()
+        self._restore(saved)
+        self._impulses.assign(waiting)
+        if stepping.graph:
+            with wp.ScopedCapture(self.model.device) as capture:
+                self._substeps(stepping.substeps)
+            self._graph = capture.graph
+
+    def step(self) -> int | None:
+        """Advances one frame. Returns a body that diverged, and then `poses` is still the last good frame's."""
+        if self._graph:
+            wp.capture_launch(self._graph)
+        else:
+            self._substeps(self.stepping.substeps)
+        return self._read()
+
+    def reset(self) -> None:
+        for grip in self.grips:
+            grip.release()
+        for name, array in self._start_control.items():
+            getattr(self.control, name).assign(array)
+        self._impulses.zero_()
+        self._restore(self._start)
+        self._read()
+
+    def scale_gravity(self, scale: float) -> None:
+        self.gravity = self.mechanism.gravity * scale
+        self.model.set_gravity(tuple(self.gravity.tolist()))
+        self.notify(newton.ModelFlags.MODEL_PROPERTIES)
+
+    def notify(self, changed: Any) -> None:
+        with warnings.catch_warnings(action="ignore"):
+            self._solver.notify_model_changed(changed)
+
+    def push(self, changes: Array) -> None:
+        """Gives each body the impulse for a change of velocity, [body_count, 3], in the next substep only."""
+        impulses = np.zeros((len(self.links), 3), np.float32)
+        impulses[self.links] = changes * self.masses[:, None]
+        self._impulses.assign(impulses)
+
+    def drive(self, motions: dict[int, Motion]) -> None:
+        """Sets the poses and velocities of root bodies that are not mounted."""
+        state = self.state
+        body_q, body_qd, joint_q, joint_qd = (
+            a.numpy() for a in (state.body_q, state.body_qd, state.joint_q, state.joint_qd)
+        )
+        for body, motion in motions.items():
+            joint, twist = (
+                self.built.free_joints[body],
+                [*motion.attached(Pose(self.centres_of_mass[body])).velocity, *motion.spin],
+            )
+            # Steel obeys the joint coordinates and XPBD the bodies'.
+            body_q[self.links[body]] = joint_q[self._q_start[joint] :][:7] = motion.pose.row
+            body_qd[self.links[body]] = joint_qd[self._qd_start[joint] :][:6] = twist
+        for array, values in (
+            (state.body_q, body_q),
+            (state.body_qd, body_qd),
+            (state.joint_q, joint_q),
+            (state.joint_qd, joint_qd),
+        ):
+            array.assign(values)
+
+    def carry(self, body: int, jump: Pose) -> bool:
+        """Moves a free body and all that is jointed to it at once, unless that would put it inside something."""
+        saved = self.model.state()
+        saved.assign(self.state)
+        bodies = self.assembly_of[body].bodies
+        body_q, body_qd = self.state.body_q.numpy(), self.state.body_qd.numpy()
+        for link in self.links[bodies]:
+            body_q[link] = (jump @ Pose.from_row(body_q[link])).row
+            body_qd[link] = [*rotate(jump.orientation, body_qd[link, :3]), *rotate(jump.orientation, body_qd[link, 3:])]
+        self.state.body_q.assign(body_q)
+        self.state.body_qd.assign(body_qd)
+        self._bodies_to_joints()
+        pairs = np.isin(self._penetrating_links(), self.links[bodies])
+        fits = not (pairs[:, 0] != pairs[:, 1]).any()
+        if not fits:
+            self.state.assign(saved)
+        self._read()
+        return fits
+
+    def update_joint_coordinates(self) -> None:
+        """XPBD moves only the bodies, so their joints' coordinates have to be measured."""
+        if self.stepping.solver == "XPBD":
+            self._bodies_to_joints()
+
+    def velocity(self, body: int) -> Vector:
+        return self.twists[body, :3].astype(float)
+
+    def _bodies_to_joints(self) -> None:
+        newton.eval_ik(self.model, self.state, self.state.joint_q, self.state.joint_qd)
+
+    def _substeps(self, count: int) -> None:
+        state, spare = self.state, self._spare
+        for substep in range(count):
+            state.clear_forces()
+            if substep == 0:
+                wp.launch(
+                    kernels.spend_impulses,
+                    len(self.links),
+                    [self._impulses, self.h, state.body_f],
+                    device=self.model.device,
+                )
+            for grip in self.grips:
+                grip.apply(state, self.h)
+            self._pipeline.collide(state, self._contacts)
+            self._solver.step(state, spare, self.control, self._contacts, self.h)
+            state, spare = spare, state
+
+    def _restore(self, saved: Any) -> None:
+        self._solver.reset(self.state, flags=0)
+        self.state.assign(saved)
+        self._spare.assign(saved)
+
+    def _read(self) -> int | None:
+        poses, twists = self.state.body_q.numpy()[self.links], self.state.body_qd.numpy()[self.links]
+        if not (np.abs(poses).max() < 1e9 and np.abs(twists).max() < 1e6):  # Written so that NaN fails too.
+            sizes = np.nan_to_num(np.abs(np.hstack([poses, twists])), nan=np.inf).max(axis=1)
+            return int(sizes.argmax())
+        self.poses, self.twists = poses, twists
+        return None
+
+    def _penetrating_links(self) -> Array:
+        """Pairs of links, or -1 for the world, that are inside each other, [n, 2]."""
+        contacts = self._contacts
+        self._pipeline.collide(self.state, contacts)
+        distance = wp.zeros(contacts.rigid_contact_max, dtype=float, device=self.model.device)
+        newton.eval_rigid_contact_kinematics(self.model, self.state, contacts, out_distance=distance)
+        deep = np.flatnonzero(distance.numpy()[: contacts.rigid_contact_count.numpy()[0]] < -_PENETRATION)
+        shapes = np.stack(
+            [contacts.rigid_contact_shape0.numpy()[deep], contacts.rigid_contact_shape1.numpy()[deep]], axis=1
+        )
+        links: Array = self.model.shape_body.numpy()[shapes]
+        return links

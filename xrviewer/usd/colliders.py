@@ -1,0 +1,134 @@
+"""Collision shapes and their physics materials."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+from pxr import Usd, UsdPhysics, UsdShade
+
+from xrviewer.interactions.spatial import Array, Pose, length, vector
+from xrviewer.physics.mechanism import WORLD, Collider, Polyhedron
+
+from . import hulls
+from .frames import is_usable, rigid_part
+from .meshes import Meshes
+from .polygons import signed_volume
+from .solids import SOLIDS, Solid
+from .stage import Stage
+from .surface import BadGeometry, Surface
+
+_THINNEST = 0.001  # Half the thickness given to a flat mesh [m].
+
+
+class Colliders:
+    def __init__(self, stage: Stage, meshes: Meshes) -> None:
+        self._stage = stage
+        self._meshes = meshes
+        self._surfaces: dict[Usd.Prim, Surface] = {}
+        self._shapes: dict[tuple[Surface, bytes, str], list[Collider]] = {}
+
+    def read(
+        self, prim: Usd.Prim, matrix: Array, body: int, body_prim: Usd.Prim | None, *, moves: bool
+    ) -> list[Collider]:
+        """`matrix` takes the prim's space to its body's frame, or to the world. `moves` is false unless it is dynamic."""
+        kind = prim.GetTypeName()
+        if kind not in (*SOLIDS, "Mesh"):
+            raise BadGeometry(f"a {kind or 'typeless prim'} cannot be a collider")
+        solid = Solid.read(self._stage, prim) if kind in SOLIDS else None
+        matrix = matrix @ solid.matrix if solid else matrix
+        if not is_usable(matrix):
+            raise BadGeometry("its transform is singular or not finite")
+        pose, stretch = rigid_part(matrix)
+        shapes = [_solid(solid, stretch, body)] if solid else self._mesh(prim, stretch, moves=moves)
+        material = self._material(prim, body_prim, volume=sum(map(_volume, shapes)) if moves else 0.0)
+        path = str(prim.GetPath())
+        return [replace(shape, path=path, body=body, pose=pose @ shape.pose, **material) for shape in shapes]
+
+    def _mesh(self, prim: Usd.Prim, stretch: Array, *, moves: bool) -> list[Collider]:
+        original = prim.GetPrimInPrototype() or prim
+        if original not in self._surfaces:
+            self._surfaces[original] = self._meshes.read(prim, None, {}, share=True)
+        surface = self._surfaces[original]
+        if not len(surface.triangles):
+            raise BadGeometry("it has no faces")
+        approximation = self._stage.get(prim, "physics:approximation", "none")
+        if approximation in ("none", "meshSimplification", "sdf", "convexDecomposition"):
+            is_hollow = approximation in ("sdf", "convexDecomposition")
+            approximation = "none" if not moves else "convexDecomposition" if is_hollow else "convexHull"
+        key = (surface, np.array([float(f"{x:.5g}") for x in stretch.round(12).ravel()]).tobytes(), approximation)
+        if key not in self._shapes:
+            assert surface.point_index is not None
+            triangles = surface.point_index[surface.triangles][:, :: -1 if np.linalg.det(stretch) < 0 else 1]
+            self._shapes[key] = _approximate(surface.extent @ stretch.T, triangles, approximation)
+        return self._shapes[key]
+
+    def _material(self, prim: Usd.Prim, body_prim: Usd.Prim | None, volume: float) -> dict[str, Any]:
+        stage = self._stage
+        bound = UsdShade.MaterialBindingAPI(prim).ComputeBoundMaterial("physics")[0].GetPrim()
+        bound = bound if bound and bound.HasAPI(UsdPhysics.MaterialAPI) else None
+        densities = (stage.get(owner, "physics:density", 0.0) for owner in (prim, body_prim, bound) if owner)
+        density = next((value * stage.kilograms / stage.metres**3 for value in densities if value > 0), 1000.0)
+        if volume > 0 and (mass := stage.get(prim, "physics:mass", 0.0)) > 0:
+            density = mass * stage.kilograms / volume
+        if bound is None:
+            return {"density": density}
+        friction = stage.get(bound, "physics:dynamicFriction") or stage.get(bound, "physics:staticFriction")
+        return {"density": density, "friction": friction, "restitution": stage.get(bound, "physics:restitution")}
+
+
+def _solid(solid: Solid, stretch: Array, body: int) -> Collider:
+    x, y, z = np.abs(np.diag(stretch)).tolist()
+    radius = max(x, y)
+    match solid.kind:
+        case "Cube":
+            return Collider("", "box", body, Pose(), vector(x, y, z))
+        case "Plane" if body == WORLD:
+            return Collider("", "plane", body, Pose())
+        case "Plane":
+            return Collider("", "box", body, Pose(), vector(x, y, _THINNEST))
+        case "Sphere":
+            return Collider("", "sphere", body, Pose(), np.full(3, max(x, y, z)))
+        case "Capsule":
+            return Collider("", "capsule", body, Pose(), vector(radius, radius, z * solid.proportions[2] / 2))
+        case _:
+            return Collider("", "cone" if solid.kind == "Cone" else "cylinder", body, Pose(), vector(radius, radius, z))
+
+
+def _approximate(points: Array, triangles: Array, approximation: str) -> list[Collider]:
+    low, high = points.min(axis=0), points.max(axis=0)
+    centre, half = Pose((low + high) / 2), np.maximum((high - low) / 2, _THINNEST)
+    is_hollow = abs(signed_volume(points, triangles)) < 0.99 * 8 * half.prod() or signed_volume(points, triangles) < 0
+    if approximation == "boundingSphere":
+        return [Collider("", "sphere", WORLD, centre, np.full(3, max(map(length, points - centre.position))))]
+    if approximation == "none" and (is_hollow or half.min() > 1.0):  # A big closed box may be a room.
+        return [Collider("", "mesh", WORLD, Pose(), polyhedron=Polyhedron(points, triangles))]
+    if approximation == "convexDecomposition" and is_hollow and half.min() > _THINNEST:
+        parts = hulls.decompose(points, triangles)
+    elif approximation == "boundingCube" or hulls.is_box(points):
+        return [Collider("", "box", WORLD, centre, half)]
+    else:
+        parts = [hulls.hull(points)]
+    return [Collider("", "hull", WORLD, Pose(), polyhedron=part) for part in parts]
+
+
+def _volume(collider: Collider) -> float:
+    if collider.polyhedron:
+        return abs(signed_volume(collider.polyhedron.points, collider.polyhedron.triangles))
+    radius, _, half_height = collider.size.tolist()
+    ball, barrel = 4 / 3 * math.pi * radius**3, 2 * math.pi * radius**2 * half_height
+    volumes = {"sphere": ball, "capsule": ball + barrel, "cylinder": barrel, "cone": barrel / 3}
+    return float(volumes.get(collider.kind, 8 * collider.size.prod()))
+
+
+def lowest_point(collider: Collider, body: Pose) -> float:
+    pose = body @ collider.pose
+    up = pose.matrix[2, :3]
+    if collider.polyhedron:
+        return float(pose.position[2] + (collider.polyhedron.points @ up).min())
+    radius, _, half_height = collider.size
+    axial, radial = half_height * abs(up[2]), radius * length(up[:2])
+    depths = {"box": np.abs(up) @ collider.size, "sphere": radius, "capsule": axial + radius}
+    return float(pose.position[2] - depths.get(collider.kind, axial + radial))
