@@ -1,0 +1,110 @@
+"""Which partitions are shown, and where. This is the one table of display offsets."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from xrviewer.interactions.spatial import Array, Vector
+from xrviewer.link.scene import SHARED
+
+from .replica import Replica
+
+_REACH = 0.6  # [m]
+_AISLE = 0.25  # Between partitions in the overview, as a share of the largest.
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """Its arrays have a row for each partition and a last one for what is shared, so that `SHARED` indexes them."""
+
+    partition: int | None
+    """The one that the person is in."""
+    visible: Array
+    offsets: Array
+    is_overview: bool = False
+
+    @property
+    def lighting(self) -> int:
+        """Whose lights fall on shared geometry."""
+        return SHARED if self.partition is None or self.is_overview else self.partition
+
+
+class Extents:
+    """How much room each instance and each partition takes at the start."""
+
+    def __init__(self, replica: Replica) -> None:
+        self._replica = replica
+        instances = replica.instances
+        boxes = np.zeros((max(replica.mesh_boxes, default=0) + 1, 2, 3), np.float32)
+        for key, box in replica.mesh_boxes.items():
+            boxes[key] = box
+        self.mesh_boxes = boxes
+        centres, halves = boxes.mean(axis=1)[instances.mesh], np.ptp(boxes, axis=1)[instances.mesh] / 2
+        self.centres: Array = np.einsum("nij,nj->ni", instances.matrix[:, :, :3], centres) + instances.matrix[:, :, 3]
+        """Of each instance, in its node's space."""
+        self.halves: Array = np.einsum("nij,nj->ni", np.abs(instances.matrix[:, :, :3]), halves)
+        self.boxes = self.now(np.arange(len(instances.mesh)))
+        """In the world, [n, 2, 3]."""
+        self.is_content: Array = instances.prim >= 0
+
+    def now(self, which: Array) -> Array:
+        nodes = self._replica.nodes[self._replica.instances.node[which]]
+        centres = np.einsum("nij,nj->ni", nodes[:, :, :3], self.centres[which]) + nodes[:, :, 3]
+        halves = np.einsum("nij,nj->ni", np.abs(nodes[:, :, :3]), self.halves[which])
+        return np.stack([centres - halves, centres + halves], axis=1)
+
+    @cached_property
+    def partitions(self) -> Array:
+        """[partitions, 2, 3]. An empty one is a point at the origin."""
+        count, owners = len(self._replica.scene.partitions), self._replica.instances.partition
+        low, high = np.full((count + 1, 3), np.inf), np.full((count + 1, 3), -np.inf)
+        np.minimum.at(low, owners, self.boxes[:, 0])
+        np.maximum.at(high, owners, self.boxes[:, 1])
+        return np.nan_to_num(np.stack([low, high], axis=1)[:-1], posinf=0, neginf=0)
+
+    def overlap(self, a: int, b: int) -> bool:
+        """Whether two partitions stand on the same ground, or within an arm's reach of it."""
+        return bool(_shared_ground(self.partitions[[a, b]] + [[-_REACH / 2], [_REACH / 2]])[0, 1])
+
+
+def enclosing(boxes: Array) -> Array:
+    return np.array([boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)], float) if len(boxes) else np.zeros((2, 3))
+
+
+def inside(replica: Replica, partition: int | None) -> Layout:
+    """With no partition, only what is shared shows, unless the stage says to show everything."""
+    count = len(replica.scene.partitions)
+    visible = np.full(count + 1, partition is None and replica.scene.shows_all_by_default)
+    visible[[SHARED, SHARED if partition is None else partition]] = True
+    return Layout(partition, visible, np.zeros((count + 1, 3)))
+
+
+def overview(extents: Extents, partition: int | None) -> Layout:
+    """Partitions that already stand apart stay where they are. Otherwise they are set out in a grid."""
+    boxes = extents.partitions
+    offsets = np.zeros((len(boxes) + 1, 3))
+    if np.triu(_shared_ground(boxes), 1).any():
+        columns = len(boxes) if len(boxes) < 4 else math.ceil(math.sqrt(len(boxes)))
+        cells = np.stack(np.divmod(np.arange(len(boxes)), columns)[::-1], axis=1)
+        pitch = np.ptp(boxes, axis=1)[:, :2].max(axis=0) * (1 + _AISLE)
+        centres = boxes.mean(axis=1)[:, :2]
+        offsets[:-1, :2] = centres.mean(axis=0) + (cells - cells.max(axis=0) / 2) * pitch - centres
+    return Layout(partition, np.ones(len(offsets), bool), offsets, is_overview=True)
+
+
+def partition_under(point: Vector, extents: Extents, layout: Layout) -> int | None:
+    """The partition whose ground, as it is laid out, holds `point`."""
+    boxes = (extents.partitions + layout.offsets[:-1, None])[:, :, :2]
+    margin = np.ptp(boxes, axis=1).max() * _AISLE / 2
+    outside = np.maximum(boxes[:, 0] - point[:2], point[:2] - boxes[:, 1]).max(axis=1)
+    return int(outside.argmin()) if outside.min() <= margin else None
+
+
+def _shared_ground(boxes: Array) -> Array:
+    low, high = boxes[:, 0, :2], boxes[:, 1, :2]
+    shared: Array = (np.minimum(high[:, None], high) - np.maximum(low[:, None], low) > 1e-4).all(axis=2)
+    return shared

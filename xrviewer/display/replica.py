@@ -1,0 +1,148 @@
+"""The display's copy of a scene, and where its moving parts are now."""
+
+from __future__ import annotations
+
+from collections import deque
+from dataclasses import fields
+
+import numpy as np
+
+from xrviewer.interactions.spatial import Array, Pose, pose_matrices
+from xrviewer.link.messages import Snapshot
+from xrviewer.link.options import SceneOptions
+from xrviewer.link.scene import Bodies, Instances, Material, Mesh, Outline, Piece, Scene
+
+_LONGEST_DELAY = 1.5  # [s]
+_DELAY_DECAY = 0.98  # For each snapshot.
+
+
+class Replica:
+    def __init__(self, scene: Scene) -> None:
+        self.scene = scene
+        self.pieces: list[Piece] = []
+        """In the order they came. Renderers keep their own place in it."""
+        self.is_complete = False
+        self.meshes: dict[int, Mesh] = {}
+        self.materials: dict[int, Material] = {}
+        self.mesh_boxes: dict[int, Array] = {}
+        self.instances = _no_instances()
+        self.paths: list[str] = []
+        self.types: list[str] = []
+        self.ends = np.empty(0, np.int32)
+        self.prim_index: dict[str, int] = {}
+        self.body_index = {path: index for index, path in enumerate(scene.bodies.paths)}
+        self.poses = scene.bodies.poses
+        self.deformed: dict[int, Array] = {}
+        self.nodes = np.concatenate([np.eye(4)[None, :3], pose_matrices(self.poses), scene.animated], dtype=np.float32)
+        """Each node's matrix to the world, with no display offset, [n, 3, 4]."""
+        self.moves = 0
+        """Counts the changes to `nodes` and `deformed`."""
+        self._batches: dict[int, Instances] = {}
+        self._recent: deque[Snapshot] = deque(maxlen=4)
+        self._shown: tuple[Snapshot, float] | None = None
+        self._delay = self._waited = 0.0
+
+    def add(self, piece: Piece) -> None:
+        self.pieces.append(piece)
+        match piece:
+            case Mesh():
+                self.meshes[piece.key] = piece
+                self.mesh_boxes[piece.key] = np.array(
+                    [piece.vertices[:, :3].min(axis=0), piece.vertices[:, :3].max(axis=0)]
+                )
+            case Material():
+                self.materials[piece.key] = piece
+            case Instances():
+                self._batches[piece.key] = piece
+                if self.is_complete:
+                    self.complete()
+            case Outline():
+                self.prim_index |= {path: len(self.paths) + number for number, path in enumerate(piece.paths)}
+                self.paths += piece.paths
+                self.types += piece.types
+                self.ends = np.concatenate([self.ends, piece.ends])
+
+    def complete(self) -> None:
+        batches = [_no_instances(), *self._batches.values()]
+        columns = (np.concatenate([getattr(batch, field.name) for batch in batches]) for field in fields(Instances)[1:])
+        self.instances, self.is_complete = Instances(0, *columns), True
+
+    def take(self, snapshot: Snapshot) -> None:
+        newest = self._recent[-1] if self._recent else None
+        if snapshot.poses is None or (newest and _moment(newest) == _moment(snapshot)):
+            return
+        if newest and (newest.jumps, _moment(newest)[0]) != (snapshot.jumps, _moment(snapshot)[0]):
+            self._recent.clear()
+        # Showing the past by as long as snapshots have kept us waiting means there is always a later one to move towards.
+        waited = self._waited if self._waited < _LONGEST_DELAY and snapshot.status.reason is None else 0.0
+        self._delay, self._waited = max(self._delay * _DELAY_DECAY, waited), 0.0
+        self._recent.append(snapshot)
+
+    def pose_at(self, now: float | None) -> None:
+        """Moves the nodes to where they are shown at `now`, or with None to the newest snapshot."""
+        if not self._recent:
+            return
+        before = after = self._recent[-1]
+        blend = 1.0
+        if now is not None:
+            self._waited, shown = now - after.stamp, now - self._delay
+            for earlier in reversed(list(self._recent)[:-1]):
+                if before.stamp > shown:
+                    before, after = earlier, before
+            blend = (
+                min(max((shown - before.stamp) / (after.stamp - before.stamp), 0.0), 1.0)
+                if after.stamp > before.stamp
+                else 1.0
+            )
+        if self._shown != (after, blend):
+            self._shown = (after, blend)
+            self._move(before, after, blend)
+
+    def body_pose(self, body: int) -> Pose:
+        return Pose.from_row(self.poses[body])
+
+    def body_of_node(self, node: int) -> int | None:
+        return node - 1 if 1 <= node <= len(self.poses) else None
+
+    def instances_of(self, path: str) -> Array:
+        """The instances that draw a prim or anything under it."""
+        if path not in self.prim_index:
+            return np.flatnonzero(self.instances.node == 1 + self.body_index.get(path, -2))
+        first = self.prim_index[path]
+        return np.flatnonzero((self.instances.prim >= first) & (self.instances.prim < self.ends[first]))
+
+    def _move(self, before: Snapshot, after: Snapshot, blend: float) -> None:
+        assert before.poses is not None and after.poses is not None
+        self.poses = after.poses if blend == 1 else _blend_poses(before.poses, after.poses, blend)
+        self.nodes[1 : 1 + len(self.poses)] = pose_matrices(self.poses)
+        if before.animated is not None and after.animated is not None:
+            # Something that appears or vanishes does so at once.
+            steady = before.animated.any(axis=(1, 2), keepdims=True) & after.animated.any(axis=(1, 2), keepdims=True)
+            self.nodes[1 + len(self.poses) :] = after.animated + (1 - blend) * steady * (
+                before.animated - after.animated
+            )
+        self.deformed = after.deformed
+        self.moves += 1
+
+
+def _moment(snapshot: Snapshot) -> tuple[int, int]:
+    return snapshot.status.stage_generation, snapshot.status.last_accepted_ordinal
+
+
+def _blend_poses(before: Array, after: Array, blend: float) -> Array:
+    poses: Array = before * (1 - blend)
+    poses[:, 3:] *= np.where(np.einsum("ij,ij->i", before[:, 3:], after[:, 3:]) < 0, -1, 1)[:, None]
+    poses += after * blend
+    poses[:, 3:] /= np.sqrt(np.einsum("ij,ij->i", poses[:, 3:], poses[:, 3:]))[:, None]
+    return poses
+
+
+def _no_instances() -> Instances:
+    ids = np.empty(0, np.int32)
+    return Instances(0, ids, ids, ids, ids, ids, np.empty((0, 3, 4), np.float32), np.empty((0, 4), np.float32))
+
+
+def empty_scene() -> Scene:
+    """What stands in until the first one arrives."""
+    nobody = Bodies([], np.empty((0, 7), np.float32), np.empty(0, np.int8), np.empty(0, np.int32))
+    return Scene(0, "", SceneOptions(""), nobody, np.empty((0, 3, 4), np.float32), [], False, [], {}, [], [], 0)

@@ -1,0 +1,103 @@
+"""Buffers, textures and programs."""
+
+from __future__ import annotations
+
+import ctypes
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from OpenGL import GL
+from OpenGL.GL import shaders
+
+from xrviewer.interactions.spatial import Array
+
+_SHADERS = Path(__file__).with_name("shaders")
+
+
+def create(function: Callable[..., object], *kind: int) -> int:
+    """Calls one of the glCreate functions for one object."""
+    name = GL.GLuint()
+    function(*kind, 1, name)
+    return int(name.value)
+
+
+def renderer_name() -> str:
+    return str(GL.glGetString(GL.GL_RENDERER).decode())
+
+
+def is_software() -> bool:
+    return "llvmpipe" in renderer_name()
+
+
+def program(vertex: str, fragment: str | None, *defines: str) -> int:
+    """Compiles files from the shaders folder. A line `#include "file"` is replaced by that file."""
+
+    def source(name: str) -> str:
+        lines = (_SHADERS / name).read_text(encoding="utf-8").splitlines()
+        return "\n".join(source(line.split('"')[1]) if line.startswith("#include") else line for line in lines)
+
+    header = "#version 450 core\n" + "".join(f"#define {define}\n" for define in defines)
+    stages = ((vertex, GL.GL_VERTEX_SHADER), (fragment, GL.GL_FRAGMENT_SHADER))
+    compiled = [shaders.compileShader(header + source(name), kind) for name, kind in stages if name]
+    return int(shaders.compileProgram(*compiled, validate=False))
+
+
+class Buffer:
+    def __init__(self) -> None:
+        self.name = create(GL.glCreateBuffers)
+        self.used = self._capacity = 0
+
+    def fill(self, data: Array) -> None:
+        GL.glNamedBufferData(self.name, data.nbytes, np.ascontiguousarray(data), GL.GL_DYNAMIC_DRAW)
+
+    def write(self, offset: int, data: Array) -> None:
+        GL.glNamedBufferSubData(self.name, offset, data.nbytes, np.ascontiguousarray(data))
+
+    def append(self, data: Array) -> int:
+        """Returns the offset at which it went. Growing gives the buffer a new name."""
+        if self.used + data.nbytes > self._capacity:
+            old, self.name = self.name, create(GL.glCreateBuffers)
+            self._capacity = max(2 * (self.used + data.nbytes), 1 << 20)
+            GL.glNamedBufferData(self.name, self._capacity, None, GL.GL_STATIC_DRAW)
+            if self.used:
+                GL.glCopyNamedBufferSubData(old, self.name, 0, 0, self.used)
+            GL.glDeleteBuffers(1, [old])
+        self.write(self.used, data)
+        self.used += data.nbytes
+        return self.used - data.nbytes
+
+    def close(self) -> None:
+        GL.glDeleteBuffers(1, [self.name])
+
+
+def blank_texture(width: int, height: int, internal_format: int, levels: int = 1) -> int:
+    name = create(GL.glCreateTextures, GL.GL_TEXTURE_2D)
+    GL.glTextureStorage2D(name, levels, internal_format, width, height)
+    GL.glTextureParameteri(name, GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR_MIPMAP_LINEAR if levels > 1 else GL.GL_LINEAR)
+    GL.glTextureParameteri(name, GL.GL_TEXTURE_WRAP_S, GL.GL_CLAMP_TO_EDGE)
+    GL.glTextureParameteri(name, GL.GL_TEXTURE_WRAP_T, GL.GL_CLAMP_TO_EDGE)
+    return name
+
+
+def image_texture(pixels: Array, *, srgb: bool) -> int:
+    """From RGBA, uint8 or float16, bottom row first. It has mipmaps."""
+    height, width = pixels.shape[:2]
+    is_half = pixels.dtype == np.float16
+    internal_format = GL.GL_RGBA16F if is_half else GL.GL_SRGB8_ALPHA8 if srgb else GL.GL_RGBA8
+    name = blank_texture(width, height, internal_format, levels=max(width, height).bit_length())
+    pixels = np.ascontiguousarray(pixels)
+    kind = GL.GL_HALF_FLOAT if is_half else GL.GL_UNSIGNED_BYTE
+    GL.glTextureSubImage2D(name, 0, 0, 0, width, height, GL.GL_RGBA, kind, ctypes.c_void_p(pixels.ctypes.data))
+    GL.glGenerateTextureMipmap(name)
+    return name
+
+
+def vertex_array(*sizes: int) -> int:
+    """Float attributes of the given sizes, interleaved in binding 0."""
+    name = create(GL.glCreateVertexArrays)
+    for location, size in enumerate(sizes):
+        GL.glEnableVertexArrayAttrib(name, location)
+        GL.glVertexArrayAttribFormat(name, location, size, GL.GL_FLOAT, False, 4 * sum(sizes[:location]))
+        GL.glVertexArrayAttribBinding(name, location, 0)
+    return name

@@ -1,0 +1,10 @@
+// Covers each view at the far plane.
+#include "place.glsl"
+
+out vec3 ray;
+
+void main() {
+    vec2 corner = vec2(gl_VertexID & 1, gl_VertexID >> 1) * 2 - 1;
+    ray = mat3(ray_from_clip[view_index()]) * vec3(corner, 1);
+    emit(vec4(corner, 0, 1));
+}

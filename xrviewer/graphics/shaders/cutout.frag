@@ -1,0 +1,8 @@
+// The shadow of a surface with holes cut in it.
+#define DIRECTION in
+#include "surface.glsl"
+#include "maps.glsl"
+
+void main() {
+    if (opacity() < surface.emission_cutout.w) discard;
+}

@@ -1,0 +1,8 @@
+#include "sky.glsl"
+
+in vec3 ray;
+out vec4 result;
+
+void main() {
+    result = vec4(soften_highlights(sky_towards(normalize(ray), 0)), 1);
+}

@@ -1,0 +1,16 @@
+const float PI = 3.14159265;
+layout(binding = 9) uniform sampler2D sky;
+
+vec3 sky_towards(vec3 direction, float level) {
+    vec2 uv = vec2(0.5 - atan(direction.y, direction.x) / (2 * PI), 0.5 + asin(clamp(direction.z, -1, 1)) / PI);
+    return textureLod(sky, uv, level).rgb;
+}
+
+// Leaves everything below the knee exactly as it is, and rolls the rest off towards white.
+vec3 soften_highlights(vec3 colour) {
+    const float KNEE = 0.76;
+    float peak = max(colour.r, max(colour.g, colour.b));
+    if (peak <= KNEE) return colour;
+    float softened = 1 - (1 - KNEE) * (1 - KNEE) / (peak + 1 - 2 * KNEE);
+    return mix(vec3(softened), colour * softened / peak, 1 / (0.15 * (peak - softened) + 1));
+}

@@ -1,0 +1,1 @@
+"""Headsets: OpenXR, and a simulated one that is its peer."""

@@ -1,0 +1,42 @@
+"""The seam between the frame loop and a headset."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from xrviewer.graphics.target import Target
+from xrviewer.graphics.views import View
+from xrviewer.interactions.input import InputSample
+from xrviewer.interactions.intents import Pulse
+from xrviewer.interactions.spatial import Pose
+
+
+@dataclass(frozen=True, eq=False)
+class Frame:
+    input: InputSample
+    """At the time when the frame will be seen."""
+    eyes: tuple[View, ...]
+    """Left and right, in tracking space. Empty when the headset wants no picture."""
+    recentre: bool = False
+    """The wearer asked the runtime to recentre."""
+    is_last: bool = False
+
+
+class Headset(Protocol):
+    name: str
+
+    def wait(self) -> Frame:
+        """Blocks until it is time to start the next frame. Each call is followed by one of `submit`."""
+
+    def acquire(self) -> Target:
+        """Where to draw this frame's eyes, side by side."""
+
+    def submit(self) -> None: ...
+
+    def pulse(self, pulse: Pulse) -> None: ...
+
+    def pose_head(self, head: Pose) -> bool:
+        """Puts the head at a pose in tracking space. False if it is on a person."""
+
+    def close(self) -> None: ...

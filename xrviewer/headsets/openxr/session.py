@@ -1,0 +1,153 @@
+"""One OpenXR session, through its whole life cycle."""
+
+from __future__ import annotations
+
+import ctypes
+import logging
+import math
+import time
+from contextlib import suppress
+from typing import Any
+
+import xr
+
+from xrviewer.graphics.context import Context, EGLContext
+from xrviewer.graphics.target import Target
+from xrviewer.graphics.views import Frustum, View
+from xrviewer.headsets.headset import Frame
+from xrviewer.interactions.input import Device, InputSample, Side
+
+from .controllers import VALID, Controllers, locate
+from .hands import HandTracker
+from .runtime import DEPTH, Runtime, pose_of
+from .swapchains import Swapchains
+
+log = logging.getLogger("xrviewer")
+
+_STEREO = xr.ViewConfigurationType.PRIMARY_STEREO
+_State = xr.SessionState
+
+
+class Session:
+    def __init__(self, context: Context, eye_size: tuple[int, int] | None) -> None:
+        self._context = context
+        self.runtime = runtime = Runtime(needs_egl=isinstance(context, EGLContext))
+        try:
+            session = self._session = runtime.create_session(context)
+            context.make_current()
+            eye = xr.enumerate_view_configuration_views(runtime.instance, runtime.system, _STEREO)[0]
+            eye_size = eye_size or (eye.recommended_image_rect_width, eye.recommended_image_rect_height)
+            self._swapchains = Swapchains(session, eye_size, with_depth=DEPTH in runtime.extensions)
+            self._floor = runtime.floor_space(session)
+            self._head = xr.create_reference_space(
+                session, xr.ReferenceSpaceCreateInfo(xr.ReferenceSpaceType.VIEW, xr.Posef())
+            )
+            self.controllers = Controllers(runtime.instance, session)
+            self._hands = (
+                [HandTracker(runtime.instance, session, side) for side in Side] if runtime.tracks_hands else []
+            )
+        except BaseException:
+            runtime.close()
+            raise
+        self.state = _State.UNKNOWN
+        self._is_running = self._recentre = self._has_drawn = False
+        self._display_time: int | None = None
+        self._views: Any = None
+
+    @property
+    def target(self) -> Target:
+        return self._swapchains.target
+
+    def wait(self) -> Frame | None:
+        """None while the runtime wants no frames."""
+        self._poll_events()
+        if not self._is_running:
+            return None
+        timing = xr.wait_frame(self._session, xr.FrameWaitInfo())
+        with suppress(xr.FrameDiscarded):
+            xr.begin_frame(self._session, xr.FrameBeginInfo())
+        self._context.make_current()  # Some runtimes leave their own context current.
+        at = self._display_time = timing.predicted_display_time
+        state, self._views = xr.locate_views(self._session, xr.ViewLocateInfo(_STEREO, at, self._floor))
+        wants_picture = timing.should_render and int(state.view_state_flags) & VALID == VALID
+        eyes = tuple(map(_view, self._views)) if wants_picture else ()
+        self.controllers.sync()
+        devices = self._device(Side.LEFT, at), self._device(Side.RIGHT, at)
+        sample = InputSample(at / 1e9, locate(self._head, self._floor, at), devices, self.state == _State.FOCUSED)
+        recentre, self._recentre = self._recentre, False
+        return Frame(sample, eyes, recentre)
+
+    def acquire(self) -> None:
+        textures = self._swapchains.acquire()
+        self._context.make_current()
+        self.target.attach(*textures)
+        self._has_drawn = True
+
+    def submit(self) -> None:
+        if self._display_time is None:
+            return
+        layers = [self._swapchains.release(self._views, self._floor)] if self._has_drawn else []
+        at, self._display_time, self._has_drawn = self._display_time, None, False
+        xr.end_frame(self._session, xr.FrameEndInfo(at, xr.EnvironmentBlendMode.OPAQUE, layers=layers))
+        self._context.make_current()
+
+    def close(self) -> None:
+        """Walks the session down to EXITING if the runtime is still there."""
+        with suppress(xr.XrException):
+            self.submit()
+            if self._is_running:
+                xr.request_exit_session(self._session)
+                deadline = time.monotonic() + 0.7
+                while self.state != _State.EXITING and time.monotonic() < deadline:
+                    self.wait()
+                    self.submit()
+        self._context.make_current()
+        self.target.close()
+        with suppress(xr.XrException):
+            xr.destroy_session(self._session)
+        self.runtime.close()
+        self._context.make_current()
+
+    def _device(self, side: Side, at: int) -> Device | None:
+        """A controller wins, because some runtimes make up finger poses for the hand that holds it."""
+        controller = self.controllers.read(side, self._floor, at)
+        if self._hands and (controller is None or self.controllers.is_simple[side]):
+            return self._hands[side].read(self._floor, at) or controller
+        return controller
+
+    def _poll_events(self) -> None:
+        with suppress(xr.EventUnavailable):
+            while True:
+                event = xr.poll_event(self.runtime.instance)
+                match event.type:
+                    case xr.StructureType.EVENT_DATA_SESSION_STATE_CHANGED:
+                        self._enter(_State(_as(event, xr.EventDataSessionStateChanged).state))
+                    case xr.StructureType.EVENT_DATA_INTERACTION_PROFILE_CHANGED:
+                        self.controllers.notice_profiles()
+                    case xr.StructureType.EVENT_DATA_REFERENCE_SPACE_CHANGE_PENDING:
+                        self._recentre = True
+                    case xr.StructureType.EVENT_DATA_INSTANCE_LOSS_PENDING:
+                        raise xr.InstanceLostError
+
+    def _enter(self, state: Any) -> None:
+        self.state = state
+        log.log(logging.INFO if state == _State.FOCUSED else logging.DEBUG, "The OpenXR session is %s.", state.name)
+        if state == _State.READY:
+            xr.begin_session(self._session, xr.SessionBeginInfo(_STEREO))
+            self._is_running = True
+        elif state == _State.STOPPING:
+            self._is_running = False
+            xr.end_session(self._session)
+        elif state == _State.LOSS_PENDING:
+            raise xr.SessionLostError
+
+
+def _as(event: Any, structure: Any) -> Any:
+    return ctypes.cast(ctypes.pointer(event), ctypes.POINTER(structure)).contents
+
+
+def _view(view: Any) -> View:
+    fov = view.fov
+    return View(
+        pose_of(view.pose), Frustum(*map(math.tan, (fov.angle_left, fov.angle_right, fov.angle_up, fov.angle_down)))
+    )

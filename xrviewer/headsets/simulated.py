@@ -1,0 +1,77 @@
+"""A headset that a script, or the keyboard and mouse, wears."""
+
+from __future__ import annotations
+
+import time
+from collections import deque
+
+from OpenGL import GL
+
+from xrviewer.graphics.target import Target, fitted
+from xrviewer.graphics.views import Frustum, View
+from xrviewer.interactions.input import Device, InputSample
+from xrviewer.interactions.intents import Pulse
+from xrviewer.interactions.interactor import STANDING_EYE_HEIGHT
+from xrviewer.interactions.spatial import Pose, X, Y
+from xrviewer.link.messages import FRAME
+
+from .headset import Frame
+
+
+class Metronome:
+    """Paces a loop from a deadline. Time that was lost is not made up in a burst."""
+
+    def __init__(self) -> None:
+        self._due = 0.0
+
+    def wait(self) -> float:
+        self._due = max(self._due + FRAME, time.perf_counter())
+        time.sleep(max(self._due - time.perf_counter(), 0.0))
+        return self._due
+
+
+class SimulatedHeadset:
+    name = "simulated"
+
+    def __init__(
+        self, eye_size: tuple[int, int], frusta: tuple[Frustum, Frustum], ipd: float = 0.063, *, live: bool
+    ) -> None:
+        """A `live` one runs by the clock and wants every frame drawn. Otherwise each frame is exactly 1/90 s."""
+        self.head = Pose(STANDING_EYE_HEIGHT * Y)
+        self.devices: list[Device | None] = [None, None]
+        self.focused = True
+        self.pulses: deque[Pulse] = deque(maxlen=256)
+        self._eye_size, self._frusta, self._ipd = eye_size, frusta, ipd
+        self._metronome = Metronome() if live else None
+        self._frames = 0
+        self._target: Target | None = None
+
+    @property
+    def eyes(self) -> tuple[View, ...]:
+        sides = zip((-0.5, 0.5), self._frusta, strict=True)
+        return tuple(View(self.head @ Pose(side * self._ipd * X), frustum) for side, frustum in sides)
+
+    def wait(self) -> Frame:
+        self._frames += 1
+        now = self._metronome.wait() if self._metronome else self._frames * FRAME
+        sample = InputSample(now, self.head, (self.devices[0], self.devices[1]), self.focused)
+        return Frame(sample, self.eyes if self._metronome else ())
+
+    def acquire(self) -> Target:
+        self._target = fitted(self._target, (2 * self._eye_size[0], self._eye_size[1]))
+        return self._target
+
+    def submit(self) -> None:
+        if self._metronome:
+            GL.glFinish()  # As a compositor would, so that frames cannot pile up behind a slow GPU.
+
+    def pulse(self, pulse: Pulse) -> None:
+        self.pulses.append(pulse)
+
+    def pose_head(self, head: Pose) -> bool:
+        self.head = head
+        return True
+
+    def close(self) -> None:
+        if self._target:
+            self._target.close()

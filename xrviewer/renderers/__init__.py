@@ -1,0 +1,1 @@
+"""What draws the scene, and the overlays that go over it."""

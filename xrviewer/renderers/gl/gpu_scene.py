@@ -1,0 +1,113 @@
+"""A scene's meshes, materials, instances and nodes in GPU memory."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Mapping
+
+import numpy as np
+from OpenGL import GL
+
+from xrviewer.display.replica import Replica
+from xrviewer.graphics.objects import Buffer, image_texture, vertex_array
+from xrviewer.interactions.spatial import Array
+from xrviewer.link.scene import Instances, Material, Mesh, Texture
+
+_VERTEX_BYTES = 48
+
+
+class GpuScene:
+    def __init__(self, replica: Replica) -> None:
+        self.replica = replica
+        self.instances: Instances | None = None
+        """Those that are on the GPU, once the whole scene is."""
+        self.textures: dict[int, int] = {}
+        self.opaque_textures: set[int] = set()
+        self.mesh_table = np.zeros((0, 5), np.int64)
+        """By key: index count, first index, first vertex, whether it is one-sided, whether it is see-through."""
+        self.vertex_array = vertex_array(3, 3, 2, 4)
+        GL.glEnableVertexArrayAttrib(self.vertex_array, 4)
+        GL.glVertexArrayAttribIFormat(self.vertex_array, 4, 1, GL.GL_UNSIGNED_INT, 0)
+        GL.glVertexArrayAttribBinding(self.vertex_array, 4, 1)
+        self._meshes: dict[int, tuple[int, int, int, bool, bool]] = {}
+        self._vertices, self._indices = Buffer(), Buffer()
+        self._tables = self._instances, self._nodes, self._materials = Buffer(), Buffer(), Buffer()
+        self._loaded = 0
+        self._moves = -1
+
+    def load(self, seconds: float) -> bool:
+        replica, deadline = self.replica, time.perf_counter() + seconds
+        while self._loaded < len(replica.pieces):
+            match piece := replica.pieces[self._loaded]:
+                case Mesh():
+                    self._add_mesh(piece)
+                case Texture():
+                    self._add_texture(piece)
+            self._loaded += 1
+            if time.perf_counter() > deadline:
+                return False
+        if replica.is_complete and self.instances is not replica.instances:
+            self._fill_tables(replica.instances)
+        return self.instances is not None
+
+    def bind(self) -> None:
+        replica = self.replica
+        if self._moves != replica.moves:
+            self._moves = replica.moves
+            self._nodes.fill(replica.nodes)
+            for key, moved in replica.deformed.items():
+                vertices = np.hstack([moved, replica.meshes[key].vertices[:, 6:]])
+                self._vertices.write(self._meshes[key][2] * _VERTEX_BYTES, vertices)
+        GL.glBindVertexArray(self.vertex_array)
+        for binding, table in enumerate(self._tables):
+            GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, binding, table.name)
+
+    def close(self) -> None:
+        for buffer in (self._vertices, self._indices, *self._tables):
+            buffer.close()
+        GL.glDeleteTextures(list(self.textures.values()))
+        GL.glDeleteVertexArrays(1, [self.vertex_array])
+
+    def _add_mesh(self, mesh: Mesh) -> None:
+        first_index, first_vertex = (
+            self._indices.append(mesh.triangles) // 4,
+            self._vertices.append(mesh.vertices) // _VERTEX_BYTES,
+        )
+        self._meshes[mesh.key] = (
+            mesh.triangles.size,
+            first_index,
+            first_vertex,
+            mesh.one_sided,
+            mesh.vertices[:, 11].min() < 1,
+        )
+        GL.glVertexArrayVertexBuffer(self.vertex_array, 0, self._vertices.name, 0, _VERTEX_BYTES)
+        GL.glVertexArrayElementBuffer(self.vertex_array, self._indices.name)
+
+    def _add_texture(self, texture: Texture) -> None:
+        if texture.key in self.textures:
+            GL.glDeleteTextures([self.textures[texture.key]])
+        self.textures[texture.key] = image_texture(texture.pixels, srgb=texture.srgb)
+        if texture.pixels[::4, ::4, 3].min() == (255 if texture.pixels.dtype == np.uint8 else 1):
+            self.opaque_textures.add(texture.key)
+
+    def _fill_tables(self, instances: Instances) -> None:
+        self.instances = instances
+        rows = np.zeros((len(instances.mesh), 20), np.float32)
+        rows[:, :12], rows[:, 12:16] = instances.matrix.reshape(-1, 12), instances.colour
+        rows.view(np.int32)[:, 16:19] = np.stack([instances.node, instances.material, instances.partition], axis=1)
+        self._instances.fill(rows)
+        self._materials.fill(
+            _by_key({key: _material_row(each) for key, each in self.replica.materials.items()}, 16, np.float32)
+        )
+        self.mesh_table = _by_key(self._meshes, 5, np.int64)
+
+
+def _material_row(m: Material) -> tuple[float, ...]:
+    rest = m.metallic, m.clearcoat, m.clearcoat_roughness, m.occlusion
+    return (*m.colour, m.opacity, *m.emission, m.cutout, *m.specular, m.roughness, *rest)
+
+
+def _by_key(rows: Mapping[int, tuple[float, ...]], width: int, kind: type) -> Array:
+    table: Array = np.zeros((max(rows, default=0) + 1, width), kind)
+    table[list(rows)] = np.reshape(list(rows.values()), (-1, width))
+    return table

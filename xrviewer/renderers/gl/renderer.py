@@ -1,0 +1,137 @@
+"""Draws a scene: shadows, solid surfaces, the sky, then see-through surfaces from back to front."""
+
+from __future__ import annotations
+
+import numpy as np
+from OpenGL import GL
+
+from xrviewer.display.layout import Layout
+from xrviewer.display.world import World
+from xrviewer.graphics.objects import is_software, program, vertex_array
+from xrviewer.graphics.target import Target
+from xrviewer.graphics.views import ViewBlock
+from xrviewer.interactions.spatial import Array
+from xrviewer.link.scene import SLOTS
+from xrviewer.renderers.renderer import Shot
+
+from .batches import DrawList, Styles
+from .gpu_scene import GpuScene
+from .lighting import Lighting
+from .shadows import Shadows
+from .surfaces import Surfaces
+
+
+class _Shown:
+    """What one layout needs on the GPU."""
+
+    def __init__(self, scene: GpuScene, styles: Styles, layout: Layout) -> None:
+        visible = layout.visible[scene.replica.instances.partition]
+        self.solid = DrawList(scene, styles).fill(np.flatnonzero(visible & ~styles.blends))
+        self.see_through = np.flatnonzero(visible & styles.blends)
+        self.scratch = DrawList(scene, styles)
+        self.lighting = Lighting(scene.replica.scene, layout)
+
+    def close(self) -> None:
+        for part in (self.solid, self.scratch, self.lighting):
+            part.close()
+
+
+class GLRenderer:
+    def __init__(self) -> None:
+        self._views = ViewBlock()
+        self._surfaces = Surfaces(anisotropy=1 if is_software() else 8)
+        self._shadows = Shadows(2048)
+        self._sky = program("backdrop.vert", "sky.frag")
+        self._no_vertices = vertex_array()
+        self._scene: GpuScene | None = None
+        self._styles: Styles | None = None
+        self._shown: dict[Layout, _Shown] = {}
+
+    def load(self, world: World, seconds: float) -> bool:
+        if self._scene is None or self._scene.replica is not world.replica:
+            if self._scene:
+                self._scene.close()
+            self._scene, self._styles = GpuScene(world.replica), None
+            self._forget_layouts(keep=0)
+        before = self._scene.instances
+        is_loaded = self._scene.load(seconds)
+        if self._scene.instances is not before:
+            self._styles = Styles(self._scene)
+            self._forget_layouts(keep=0)
+        return is_loaded
+
+    def draw(self, shot: Shot, target: Target) -> None:
+        scene = self._scene
+        if scene is None or self._styles is None:
+            target.bind()
+            GL.glClearColor(0.05, 0.055, 0.07, 1)
+            GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
+            return
+        shown = self._bind(scene, shot.layout)
+        shown.lighting.choose(shot.wearer.pose.position)
+        cascades = []
+        if light := shown.lighting.main:
+            state = (shown, scene.replica.moves)
+            cascades = self._shadows.update(
+                light, shot.wearer, state, self._views, lambda: self._draw_casters(scene, shown)
+            )
+        shown.lighting.bind(cascades, self._shadows.texture)
+        self._views.bind(shot.views)
+        target.bind()
+        GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
+        self._draw_surfaces(scene, shown.solid, len(shot.views))
+        self._draw_sky(len(shot.views))
+        if len(shown.see_through):
+            self._draw_see_through(scene, shown, shot)
+        GL.glBindSamplers(0, len(SLOTS), None)
+
+    def highlight(self, shot: Shot, which: Array, colour: tuple[float, ...]) -> None:
+        """Blends a glow over some instances, with the views and the target as they are bound."""
+        if self._scene and self._styles:
+            which = which[shot.layout.visible[self._scene.replica.instances.partition[which]]]
+            glowing = self._bind(self._scene, shot.layout).scratch.fill(which)
+            self._surfaces.use_for_highlight(colour)
+            for batch in glowing.batches(len(shot.views)):
+                glowing.draw(batch, len(shot.views))
+
+    def _bind(self, scene: GpuScene, layout: Layout) -> _Shown:
+        assert self._styles
+        if layout not in self._shown:
+            self._forget_layouts(keep=1)  # The mirror may be showing another partition's camera.
+            self._shown[layout] = _Shown(scene, self._styles, layout)
+        scene.bind()
+        self._shown[layout].lighting.bind_offsets()
+        return self._shown[layout]
+
+    def _forget_layouts(self, keep: int) -> None:
+        while len(self._shown) > keep:
+            self._shown.pop(next(iter(self._shown))).close()
+
+    def _draw_casters(self, scene: GpuScene, shown: _Shown) -> None:
+        for batch in shown.solid.batches(1):
+            if not (batch.material and batch.material.is_floor):
+                self._surfaces.use_for_shadow(batch.material, scene)
+                shown.solid.draw(batch, 1)
+
+    def _draw_surfaces(self, scene: GpuScene, surfaces: DrawList, view_count: int) -> None:
+        for batch in surfaces.batches(view_count):
+            self._surfaces.use_for_colour(batch.material, scene)
+            surfaces.draw(batch, view_count)
+
+    def _draw_sky(self, view_count: int) -> None:
+        GL.glUseProgram(self._sky)
+        GL.glBindVertexArray(self._no_vertices)
+        GL.glDrawArraysInstanced(GL.GL_TRIANGLE_STRIP, 0, 4, view_count)
+
+    def _draw_see_through(self, scene: GpuScene, shown: _Shown, shot: Shot) -> None:
+        which = shown.see_through
+        centres = (
+            shot.world.extents.now(which).mean(axis=1) + shot.layout.offsets[scene.replica.instances.partition[which]]
+        )
+        order = np.argsort(-np.linalg.norm(centres - shot.views[0].pose.position, axis=1), kind="stable")
+        scene.bind()
+        GL.glEnable(GL.GL_BLEND)
+        GL.glDepthMask(False)
+        self._draw_surfaces(scene, shown.scratch.fill(which[order], keep_order=True), len(shot.views))
+        GL.glDepthMask(True)
+        GL.glDisable(GL.GL_BLEND)

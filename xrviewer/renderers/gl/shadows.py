@@ -1,0 +1,86 @@
+"""The main light's shadows: a sharp map around the wearer, and a wide one beyond."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+from OpenGL import GL
+
+from xrviewer.graphics.objects import create
+from xrviewer.graphics.views import Frustum, View, ViewBlock
+from xrviewer.interactions.spatial import ZERO, Array, Pose, Vector, facing, length
+from xrviewer.link.scene import Light, LightKind
+
+_RADII = (3.5, 28.0)  # In tracked metres.
+_WIDEST = math.radians(140)
+
+
+@dataclass(frozen=True, eq=False)
+class Cascade:
+    clip_from_world: Array
+    texel: float
+
+
+class Shadows:
+    def __init__(self, side: int) -> None:
+        self._side = side
+        self._drawn: list[object] = [None, None]
+        self.texture = create(GL.glCreateTextures, GL.GL_TEXTURE_2D_ARRAY)
+        GL.glTextureStorage3D(self.texture, 1, GL.GL_DEPTH_COMPONENT32F, side, side, len(_RADII))
+        for name, value in (
+            (GL.GL_TEXTURE_MIN_FILTER, GL.GL_LINEAR),
+            (GL.GL_TEXTURE_COMPARE_MODE, GL.GL_COMPARE_REF_TO_TEXTURE),
+            (GL.GL_TEXTURE_COMPARE_FUNC, GL.GL_GEQUAL),
+            (GL.GL_TEXTURE_WRAP_S, GL.GL_CLAMP_TO_EDGE),
+            (GL.GL_TEXTURE_WRAP_T, GL.GL_CLAMP_TO_EDGE),
+        ):
+            GL.glTextureParameteri(self.texture, name, value)
+        self._framebuffer = create(GL.glCreateFramebuffers)
+        GL.glNamedFramebufferDrawBuffer(self._framebuffer, GL.GL_NONE)
+
+    def update(
+        self, light: Light, wearer: View, state: object, views: ViewBlock, draw: Callable[[], None]
+    ) -> list[Cascade]:
+        """Redraws a map only if it has moved, or if `state`, which stands for what casts shadows, has changed."""
+        cascades = []
+        for layer, radius in enumerate(radius * wearer.scale for radius in _RADII):
+            # Moving in steps keeps the edges of shadows from crawling, and lets a still scene keep its maps.
+            centre = np.round((wearer.pose.position + 0.4 * radius * wearer.pose.forward) / radius * 4) * radius / 4
+            cascade = (
+                self._parallel(light, centre, radius)
+                if light.kind is LightKind.DISTANT
+                else self._spreading(light, centre, radius)
+            )
+            cascades.append(cascade)
+            if self._drawn[layer] != (drawn := (state, cascade.clip_from_world.tobytes())):
+                self._drawn[layer] = drawn
+                GL.glNamedFramebufferTextureLayer(self._framebuffer, GL.GL_DEPTH_ATTACHMENT, self.texture, 0, layer)
+                GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self._framebuffer)
+                GL.glViewport(0, 0, self._side, self._side)
+                GL.glClear(GL.GL_DEPTH_BUFFER_BIT)
+                views.bind_matrices([cascade.clip_from_world])
+                draw()
+        return cascades
+
+    def _parallel(self, light: Light, centre: Vector, radius: float) -> Cascade:
+        texel = 2 * radius / self._side
+        to_light = Pose(ZERO, facing(light.direction)).inverse()
+        snapped = Pose(-np.round(to_light.apply(centre) / texel) * texel, to_light.orientation)
+        projection = np.diag([1 / radius, 1 / radius, 1 / (400 * radius), 1.0])
+        projection[2, 3] = 0.5
+        return Cascade(projection @ snapped.matrix, texel)
+
+    def _spreading(self, light: Light, centre: Vector, radius: float) -> Cascade:
+        distance = length(centre - light.position)
+        if distance * math.sin(_WIDEST / 2) > radius:
+            direction, fov = centre - light.position, 2 * math.asin(radius / distance)
+        else:  # A light in the room shades what it shines on: what it faces, or what is below it.
+            is_aimed = light.kind is LightKind.PANEL or light.cone > -1
+            direction, fov = light.direction if is_aimed else np.array([0, 0, -1.0]), _WIDEST
+        near = max(1.1 * light.radius, 0.01 * radius) if light.radius < distance / 2 else 0.01 * radius
+        frustum = Frustum.symmetric(fov, 1.0)
+        view = Pose(light.position, facing(direction)).inverse().matrix
+        return Cascade(frustum.projection(near, 1e3 * (distance + radius)) @ view, 2 * frustum.right / self._side)

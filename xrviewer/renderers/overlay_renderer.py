@@ -1,0 +1,91 @@
+"""Draws an `Overlay` over whatever drew the scene, tested against its depth."""
+
+from __future__ import annotations
+
+from collections import OrderedDict
+
+import numpy as np
+from OpenGL import GL
+
+from xrviewer import shapes
+from xrviewer.graphics.objects import Buffer, image_texture, program, vertex_array
+from xrviewer.graphics.views import ViewBlock
+from xrviewer.interactions.spatial import Pose, facing
+
+from .gl.renderer import GLRenderer
+from .lettering import LINE_PIXELS, letter
+from .overlay import Label, Overlay, Picture
+from .renderer import Shot
+
+_LABELS_KEPT = 512
+
+
+class OverlayRenderer:
+    def __init__(self, geometry: GLRenderer) -> None:
+        """Highlights use the GL renderer's copy of the meshes."""
+        self._geometry = geometry
+        self._views = ViewBlock()
+        self._stroke, self._card = program("stroke.vert", "stroke.frag"), program("card.vert", "card.frag")
+        self._fade = program("backdrop.vert", "fade.frag")
+        self._strokes, vertices, indices = Buffer(), Buffer(), Buffer()
+        capsule, triangles = shapes.capsule(1.0, 1.0, 2.0, sides=12)
+        vertices.fill(capsule[:, :6])
+        indices.fill(triangles)
+        self._index_count = triangles.size
+        self._capsule = vertex_array(3, 3)
+        GL.glVertexArrayVertexBuffer(self._capsule, 0, vertices.name, 0, 24)
+        GL.glVertexArrayElementBuffer(self._capsule, indices.name)
+        self._lettered: OrderedDict[str, tuple[int, int, int]] = OrderedDict()
+
+    def draw(self, overlay: Overlay, shot: Shot) -> None:
+        views = len(shot.views)
+        self._views.bind(shot.views)
+        GL.glEnable(GL.GL_BLEND)
+        GL.glDepthMask(False)
+        for which, colour in overlay.highlights:
+            self._geometry.highlight(shot, which, colour)
+        GL.glDepthMask(True)
+        GL.glEnable(GL.GL_CULL_FACE)
+        GL.glBindVertexArray(self._capsule)
+        GL.glUseProgram(self._card)
+        for label in (label for label in overlay.labels if not label.on_top):
+            self._draw_label(label, shot)
+        # A panel must never be lost inside a table, so it covers the scene. Hands and rays are then tested against it.
+        GL.glDepthFunc(GL.GL_ALWAYS)
+        for picture in overlay.pictures:
+            self._draw_card(picture, corner=0.03 * picture.size[1], views=views)
+        GL.glDepthFunc(GL.GL_GEQUAL)
+        if overlay.strokes:
+            rows = np.concatenate(overlay.strokes)
+            self._strokes.fill(rows)
+            GL.glUseProgram(self._stroke)
+            GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 4, self._strokes.name)
+            GL.glDrawElementsInstanced(GL.GL_TRIANGLES, self._index_count, GL.GL_UNSIGNED_INT, None, len(rows) * views)
+        GL.glDepthFunc(GL.GL_ALWAYS)
+        GL.glUseProgram(self._card)
+        for label in (label for label in overlay.labels if label.on_top):
+            self._draw_label(label, shot)
+        if overlay.fade:
+            GL.glDepthMask(False)
+            GL.glUseProgram(self._fade)
+            GL.glUniform1f(0, overlay.fade)
+            GL.glDrawArraysInstanced(GL.GL_TRIANGLE_STRIP, 0, 4, views)
+
+    def _draw_label(self, label: Label, shot: Shot) -> None:
+        if label.text not in self._lettered:
+            pixels = letter(label.text)
+            self._lettered[label.text] = (image_texture(pixels, srgb=True), pixels.shape[1], pixels.shape[0])
+            if len(self._lettered) > _LABELS_KEPT:
+                GL.glDeleteTextures([self._lettered.popitem(last=False)[1][0]])
+        self._lettered.move_to_end(label.text)
+        texture, width, height = self._lettered[label.text]
+        pixel = label.line_height / LINE_PIXELS
+        viewer = sum(view.pose.position for view in shot.views) / len(shot.views)
+        pose = Pose(label.position, facing(label.position - viewer))
+        self._draw_card(Picture(texture, pose, (width * pixel, height * pixel)), 14 * pixel, len(shot.views))
+
+    def _draw_card(self, picture: Picture, corner: float, views: int) -> None:
+        GL.glBindTextureUnit(0, picture.texture)
+        GL.glUniformMatrix4fv(0, 1, True, (picture.pose.matrix * (*picture.size, 1, 1)).astype(np.float32))
+        GL.glUniform2f(1, picture.size[0] / corner, picture.size[1] / corner)
+        GL.glDrawArraysInstanced(GL.GL_TRIANGLE_STRIP, 0, 4, views)

@@ -1,0 +1,31 @@
+"""The seam between the frame loop and whatever draws the scene."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Protocol
+
+from xrviewer.display.layout import Layout
+from xrviewer.display.world import World
+from xrviewer.graphics.target import Target
+from xrviewer.graphics.views import View
+
+
+@dataclass(frozen=True, eq=False)
+class Shot:
+    """One picture to draw."""
+
+    world: World
+    layout: Layout
+    views: Sequence[View]
+    wearer: View
+    """Detail is spent around here, whoever is looking."""
+
+
+class Renderer(Protocol):
+    def load(self, world: World, seconds: float) -> bool:
+        """Spends about this long taking in the scene. True once all of it can be drawn."""
+
+    def draw(self, shot: Shot, target: Target) -> None:
+        """Fills the target's colour and its reversed depth."""
