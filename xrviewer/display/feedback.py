@@ -65,9 +65,11 @@ class Feedback:
             self._note(overlay)
         return overlay
 
-    def add_head(self, overlay: Overlay) -> None:
+    def add_head(self, overlay: Overlay, seen_from: Vector) -> None:
         interactor = self._session.interactor
         rig, head = interactor.rig, interactor.head
+        if length(seen_from - rig.point(head.position)) < 0.25 * rig.scale:
+            return
         overlay.ball(rig.point(head.apply(0.07 * Z)), 0.095 * rig.scale, _SKIN)
         left, right = (rig.point(head.apply(vector(x, 0, -0.02))) for x in (-0.05, 0.05))
         overlay.segments(left, right, 0.048 * rig.scale, _PLASTIC)
@@ -144,7 +146,7 @@ class Feedback:
             top = vector(*(low + high)[:2] / 2, high[2])
             # Labels shrink with distance only as far as they must to stay over their own partition.
             legible = _TEXT_ANGLE * length(top - self._session.interactor.world_head.position)
-            height = min(legible, max(2.4 * (high - low)[:2].max() / (len(name) + 2), legible / 3))
+            height = min(legible, max(1.9 * (high - low)[:2].max() / (len(name) + 2), legible / 3))
             overlay.labels.append(Label(name, top + height * Z, height, on_top=False))
 
     def _note(self, overlay: Overlay) -> None:

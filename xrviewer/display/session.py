@@ -35,6 +35,7 @@ from xrviewer.link.messages import (
 from xrviewer.link.scene import Scene, SceneComplete
 from xrviewer.link.source import Source
 
+from .adjustments import Adjustments
 from .navigation import Navigation
 from .replica import Replica, empty_scene
 from .world import World
@@ -57,6 +58,7 @@ class Session:
         self.warnings: deque[str] = deque(maxlen=200)
         self.interactor = Interactor(World(Replica(empty_scene())), comfort)
         self.navigation = Navigation(self.interactor, headset, partition, life_size=scripted)
+        self.adjustments = Adjustments(self.request, self.say)
         self._scripted = scripted
         self._requests = itertools.count(1)
         self._outbox: list[Command] = []
@@ -148,6 +150,8 @@ class Session:
                     self.navigation.enter_at(ground, stay=True)
 
     def send(self) -> None:
+        if not self.status.phase.is_pending:
+            self.adjustments.send()
         holds = tuple(hold and self._without_offset(hold) for hold in self.interactor.holds)
         commands, self._outbox = tuple(self._outbox), []
         self.source.send(Input(self.status.stage_generation, self.source.now(), holds, commands))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from dataclasses import dataclass
 
@@ -16,6 +17,7 @@ from xrviewer.interactions.teleport import has_head_room, is_walkable
 from .layout import enclosing
 
 _BEARINGS = np.radians([0, 25, -25, 60, -60, 90, -90, 135, -135, 180])
+_TABLES = (0.4, 1.3)  # [m]
 _LIFE_SIZES = (0.8, 60.0)  # Content smaller or larger than this [m] is first shown scaled to fit.
 
 
@@ -53,23 +55,26 @@ def facing_content(boxes: Array, scene: SceneQueries, *, of_bodies: bool) -> Sta
     height = STANDING_EYE_HEIGHT * scale
     if scale < 1:
         height *= 0.6  # Bending over it.
-    candidates = []
-    for closeness in (1.0, 0.5, 0.25, 0.1):
-        for bearing in _BEARINGS:
-            back = -along(bearing)
-            depth, width = np.abs(back) @ (high - low), np.abs(back[[1, 0, 2]]) @ (high - low)
-            reach = depth / 2 + max(
-                0.6 * width, 0.7 * (high[2] - low[2]), 0.75 * (high[2] - max(low[2], 0) - height), 0.7 * scale
-            )
-            spot = centre + back * reach * closeness
-            spot[2] = low[2] + height
-            ground = _ground_under(spot, scene)
-            eye = (vector(spot[0], spot[1], min(low[2], 0.0)) if ground is None else ground) + height * Z
-            start = Start(Pose(eye, facing(centre - eye)), eye[2] - height, height / STANDING_EYE_HEIGHT)
-            is_free = ground is not None and has_head_room(ground, height, scale, scene)
-            if is_free and _sees(eye, low, high, scene):
-                return start
-            candidates.append((not is_free, len(candidates), start))
+    under = _ground_under(vector(centre[0], centre[1], low[2]), scene)
+    above_eyes = high[2] - height - (low[2] if under is None else under[2])
+
+    def width(bearing: float) -> float:
+        return float(np.abs(along(bearing + math.pi / 2)) @ (high - low))
+
+    # From the front, unless that is end on.
+    bearings = sorted(_BEARINGS, key=lambda bearing: width(bearing) < 0.4 * (high - low)[:2].max())
+    candidates: list[tuple[bool, int, Start]] = []
+    for closeness, bearing in itertools.product((1.0, 0.5, 0.25, 0.1), bearings):
+        clearance = max(0.6 * width(bearing), 0.7 * (high[2] - low[2]), 1.2 * above_eyes, 0.7 * scale)
+        spot = centre - along(bearing) * (width(bearing + math.pi / 2) / 2 + clearance) * closeness
+        spot[2] = low[2] + height / 2
+        ground = _floor_behind(spot, -along(bearing) * scale, scene)
+        eye = (vector(spot[0], spot[1], min(low[2], 0.0)) if ground is None else ground) + height * Z
+        start = Start(Pose(eye, facing(centre - eye)), eye[2] - height, height / STANDING_EYE_HEIGHT)
+        is_free = ground is not None and has_head_room(ground, height, scale, scene)
+        if is_free and _sees(eye, low, high, scene):
+            return start
+        candidates.append((not is_free, len(candidates), start))
     return min(candidates)[2]
 
 
@@ -93,6 +98,16 @@ def _without_ground(boxes: Array) -> Array:
 def _ground_under(point: Vector, scene: SceneQueries) -> Vector | None:
     hit = scene.cast(np.array([point, point - 1e4 * Z]))
     return hit.point if hit and is_walkable(hit) else None
+
+
+def _floor_behind(point: Vector, step: Vector, scene: SceneQueries) -> Vector | None:
+    """The ground under `point` or, if that is a table, the floor a little way back from its edge."""
+    ground = _ground_under(point, scene)
+    for steps in (0.4, 0.9, 1.5) if ground is not None else ():
+        lower = _ground_under(point + steps * step, scene)
+        if ground is not None and lower is not None and _TABLES[0] < ground[2] - lower[2] < _TABLES[1]:
+            return lower
+    return ground
 
 
 def _sees(eye: Vector, low: Vector, high: Vector, scene: SceneQueries) -> bool:

@@ -18,6 +18,9 @@ from .rays import Rays
 from .replica import Replica
 
 
+_TELEPHOTO = 0.15  # Through a lens narrower than this [rad] things are large that eyes would see as specks.
+
+
 class World:
     def __init__(self, replica: Replica) -> None:
         self.replica = replica
@@ -68,7 +71,9 @@ class World:
         if self.layout.is_overview:
             boxes = self.extents.partitions + self.layout.offsets[:-1, None]
             return start.over(layout.enclosing(boxes), float(np.median(boxes[:, 0, 2])))
-        cameras = [camera for camera in replica.scene.cameras if camera.body is None]
+        cameras = [
+            camera for camera in replica.scene.cameras if camera.body is None and camera.vertical_fov > _TELEPHOTO
+        ]
         own = [camera for camera in cameras if camera.partition == partition]
         is_at_home = partition is None or partition == self.first_partition or self.extents.overlap(partition, 0)
         if cameras := own or [camera for camera in cameras if camera.partition is None and is_at_home]:

@@ -14,11 +14,13 @@ Rectangle = tuple[int, int, int, int]
 
 
 class Target:
-    def __init__(self, width: int, height: int, samples: int = 0, *, colour: int = 0, depth: int = 0) -> None:
+    def __init__(
+        self, width: int, height: int, samples: int = 0, levels: int = 1, *, colour: int = 0, depth: int = 0
+    ) -> None:
         """Makes whichever of the two textures it is not given."""
         self.size = (width, height)
         self._owned: list[int] = []
-        self.colour = colour or self._texture(GL.GL_SRGB8_ALPHA8, samples)
+        self.colour = colour or self._texture(GL.GL_SRGB8_ALPHA8, samples, levels)
         self.depth = depth or self._texture(GL.GL_DEPTH_COMPONENT32F, samples)
         self.framebuffer = create(GL.glCreateFramebuffers)
         self.attach(self.colour, self.depth)
@@ -42,6 +44,12 @@ class Target:
         corners = [value for x, y, width, height in (part, where) for value in (x, y, x + width, y + height)]
         GL.glBlitNamedFramebuffer(self.framebuffer, into.framebuffer, *corners, GL.GL_COLOR_BUFFER_BIT, GL.GL_LINEAR)
 
+    def clear(self, colour: tuple[float, ...]) -> None:
+        GL.glClearNamedFramebufferfv(self.framebuffer, GL.GL_COLOR, 0, colour)
+
+    def make_mipmaps(self) -> None:
+        GL.glGenerateTextureMipmap(self.colour)
+
     def read(self) -> Array:
         """sRGB uint8 [height, width, 3], top row first."""
         width, height = self.size
@@ -54,20 +62,20 @@ class Target:
         GL.glDeleteFramebuffers(1, [self.framebuffer])
         GL.glDeleteTextures(self._owned)
 
-    def _texture(self, internal_format: int, samples: int) -> int:
+    def _texture(self, internal_format: int, samples: int, levels: int = 1) -> int:
         if samples:
             name = create(GL.glCreateTextures, GL.GL_TEXTURE_2D_MULTISAMPLE)
             GL.glTextureStorage2DMultisample(name, samples, internal_format, *self.size, True)
         else:
-            name = blank_texture(*self.size, internal_format)
+            name = blank_texture(*self.size, internal_format, levels)
         self._owned.append(name)
         return name
 
 
-def fitted(target: Target | None, size: tuple[int, int], samples: int = 0) -> Target:
+def fitted(target: Target | None, size: tuple[int, int], samples: int = 0, levels: int = 1) -> Target:
     """`target` if it has the right size, or else a new one in its place."""
     if target and target.size == size:
         return target
     if target:
         target.close()
-    return Target(*size, samples)
+    return Target(*size, samples, levels)

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from .input import Side
 
+TURN_DEGREES = (10.0, 90.0)
+
 
 @dataclass(frozen=True)
 class Comfort:

@@ -96,6 +96,7 @@ class HandControl:
             self.grab = self.grab if hand.grab.down else None
         elif self._uses_board(hand, around.board):
             self.hover = None
+            self._stick_is_spent |= abs(hand.stick[1]) > _STICK_CENTRED  # Scrolling off the edge is not a teleport.
             intents += self._pulse(0.3, 0.015) if self.touch.press.pressed else []
         else:
             intents += self._look(hand, around) + self._begin(hand, around)

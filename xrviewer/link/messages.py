@@ -63,6 +63,8 @@ class Status:
     stage_generation: int = 0
     last_accepted_ordinal: int = 0
     time: float = 0.0
+    paused: bool = False
+    """True of a stage that has only animation too, whose phase stays `unavailable`."""
     body_count: int = 0
     joint_count: int = 0
     frames_simulated: int = 0
@@ -175,6 +177,8 @@ class Description:
     properties: tuple[tuple[str, str], ...]
     joints: tuple[JointSlider, ...] = ()
     limp: bool = False
+    is_body: bool = False
+    """It is a rigid body, or a part of one."""
 
 
 Event = Reply | Notice | OpenFailed | Impact | LetGo

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
@@ -35,6 +36,8 @@ def scene_options(
     if isinstance(variant, Mapping):
         variant = [f"{name}={value}" for name, value in variant.items()]
     variants = (variant,) if isinstance(variant, str) else tuple(variant or ())
+    if device is not None and not re.fullmatch(r"cpu|cuda(:\d+)?", device):
+        raise SceneError(f"There is no device {device!r}. Give cpu, cuda or cuda:N.")
     if not isinstance(control_hook, str | None):
         raise SceneError('A control hook runs in the source, so it is given by name, as "file.py:function".')
     return SceneOptions(os.fspath(scene), variants, ("/",) if make_dynamic else (), partition_by, device, control_hook)

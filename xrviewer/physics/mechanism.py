@@ -50,8 +50,8 @@ class Collider:
     density: float = 1000.0
     friction: float = 0.5
     restitution: float = 0.0
-    group: int = -1
-    """As in Newton: a positive group meets only itself and negative ones."""
+    group: int = 1
+    """As in Newton: a positive group meets itself and negative ones, and a negative one meets all but itself."""
 
 
 @dataclass(frozen=True, eq=False)

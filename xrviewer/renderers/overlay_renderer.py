@@ -10,7 +10,7 @@ from OpenGL import GL
 from xrviewer import shapes
 from xrviewer.graphics.objects import Buffer, image_texture, program, vertex_array
 from xrviewer.graphics.views import ViewBlock
-from xrviewer.interactions.spatial import Pose, facing
+from xrviewer.interactions.spatial import ZERO, Pose, facing
 
 from .gl.renderer import GLRenderer
 from .lettering import LINE_PIXELS, letter
@@ -80,8 +80,7 @@ class OverlayRenderer:
         self._lettered.move_to_end(label.text)
         texture, width, height = self._lettered[label.text]
         pixel = label.line_height / LINE_PIXELS
-        viewer = sum(view.pose.position for view in shot.views) / len(shot.views)
-        pose = Pose(label.position, facing(label.position - viewer))
+        pose = Pose(label.position, facing(sum((view.pose.forward for view in shot.views), ZERO)))
         self._draw_card(Picture(texture, pose, (width * pixel, height * pixel)), 14 * pixel, len(shot.views))
 
     def _draw_card(self, picture: Picture, corner: float, views: int) -> None:

@@ -44,18 +44,19 @@ class BodyCommands:
 
     def describe(self, path: str) -> Description:
         rows = properties(self._playback.content.stage, self._prim(path))
+        is_body = self._body_at_or_above(path) is not None
         try:
             physics, body = self._physics(running=False), self._robot(path)
         except Rejected:
-            return Description(path, tuple(rows))
+            return Description(path, tuple(rows), is_body=is_body)
         simulation = physics.simulation
-        if self._body_at_or_above(path) is not None:
+        if is_body:
             rows[1:1] = [
                 ("mass", f"{simulation.masses[body]:.3g} kg"),
                 ("position", "{:.3f}, {:.3f}, {:.3f} m".format(*simulation.poses[body, :3])),
                 ("speed", f"{length(simulation.velocity(body)):.2f} m/s"),
             ]
-        return Description(path, tuple(rows), physics.posing.sliders(body), physics.posing.is_limp(body))
+        return Description(path, tuple(rows), physics.posing.sliders(body), physics.posing.is_limp(body), is_body)
 
     def joint(self, path: str, dof: int, value: float) -> None:
         if not self._physics(running=False).posing.move(self._robot(path), dof, number(value, "value")):

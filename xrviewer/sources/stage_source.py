@@ -69,6 +69,7 @@ class StageSource:
         return replace(
             status,
             time=playback.time,
+            paused=self._paused,
             body_count=playback.content.body_count,
             joint_count=playback.content.joint_count,
             frames_simulated=playback.frames if playback.physics else 0,

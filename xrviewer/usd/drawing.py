@@ -63,7 +63,7 @@ class Drawing:
         vertices, triangles = shapes.lathe([(radius, 0, 0, 1) for radius in reversed(_FLOOR_RADII)], sides=24)
         self._meshes.append(Mesh(len(self._meshes), vertices, triangles, one_sided=True))
         materials = self._materials.materials
-        materials.append(Material(len(materials), (0.23, 0.24, 0.26), roughness=0.9, is_floor=True))
+        materials.append(Material(len(materials), (0.19, 0.19, 0.195), roughness=0.9, is_floor=True))
         matrix = np.diag([max(size / 200, 1.0)] * 3 + [1.0])
         matrix[2, 3] = height
         ids = np.array([[len(self._meshes) - 1, len(materials) - 1, STATIC, SHARED, -1]], np.int32)

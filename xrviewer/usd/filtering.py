@@ -37,9 +37,10 @@ def apply_groups(stage: Stage, groups: list[Usd.Prim], mechanism: Mechanism) -> 
     # Cloned environments each meet only themselves and what is common. Newton's groups say that without listing pairs.
     choosy = [a for a in members if not all(collide(a, b) for b in members)]
     if all(collide(a, b) == (a == b) for a, b in itertools.product(choosy, repeat=2)):
-        for number, kind in enumerate(choosy, start=1):
-            for index in members[kind]:
-                mechanism.colliders[index] = replace(mechanism.colliders[index], group=number)
+        for kind, indices in members.items() if choosy else ():
+            for index in indices:
+                group = 1 + choosy.index(kind) if kind in choosy else -1 - index
+                mechanism.colliders[index] = replace(mechanism.colliders[index], group=group)
         return
     for a, b in itertools.combinations_with_replacement(choosy, 2):
         if not collide(a, b):

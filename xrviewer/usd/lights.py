@@ -23,9 +23,9 @@ from .images import BadImage, read_image
 from .stage import Stage
 from .walk import Placed
 
-_COMFORTABLE = (0.7, 1.35)
-_SUN = Light(LightKind.DISTANT, ZERO, unit(vector(0.42, 0.55, -0.72)), vector(0.82, 0.77, 0.69))
-_DAYLIGHT = (vector(0.27, 0.26, 0.25), vector(0.52, 0.56, 0.62), vector(0.3, 0.41, 0.6))
+_COMFORTABLE = (0.7, 1.2)
+_SUN = Light(LightKind.DISTANT, ZERO, unit(vector(0.55, 0.42, -0.72)), vector(0.88, 0.82, 0.72))
+_DAYLIGHT = (vector(0.15, 0.145, 0.14), vector(0.43, 0.46, 0.5), vector(0.2, 0.28, 0.43))
 _FILL = (vector(0.15, 0.15, 0.15), vector(0.27, 0.27, 0.27), vector(0.22, 0.22, 0.22))
 """Stands in for bounced light where a stage has lights but no dome."""
 _Z_POLE = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])

@@ -15,11 +15,10 @@ from pxr import Sdf, Tf, Usd, UsdGeom, UsdPhysics, UsdUtils
 from xrviewer.errors import SceneError
 from xrviewer.interactions.spatial import Array
 from xrviewer.link.options import SceneOptions
-from xrviewer.scenes import BUILT_IN
+from xrviewer.scenes import EXTENSIONS, locate
 
 from . import limits
 
-_EXTENSIONS = (".usd", ".usda", ".usdc", ".usdz")
 _Y_UP_TO_Z_UP = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
 
 
@@ -71,16 +70,6 @@ class Stage:
         return True
 
 
-def locate(scene: str) -> Path:
-    path = Path(scene).expanduser()
-    if path.is_file():
-        return path.absolute()
-    if scene in BUILT_IN:
-        return BUILT_IN[scene]
-    problem = "is a folder" if path.is_dir() else "does not exist"
-    raise SceneError(f"{scene} {problem}. Give a USD file, or a built-in scene: {', '.join(BUILT_IN)}.")
-
-
 @contextmanager
 def quiet() -> Iterator[None]:
     """Keeps USD's own diagnostics off the terminal. Those that matter become warnings that name the prim."""
@@ -99,8 +88,8 @@ def explain(error: Exception) -> str:
 
 
 def _open(path: Path) -> Usd.Stage:
-    if path.suffix.lower() not in _EXTENSIONS:
-        raise SceneError(f"{path} is not a USD file. Give one that ends in {', '.join(_EXTENSIONS)}.")
+    if path.suffix.lower() not in EXTENSIONS:
+        raise SceneError(f"{path} is not a USD file. Give one that ends in {', '.join(EXTENSIONS)}.")
     try:
         with path.open("rb") as file:
             start = file.read(3)

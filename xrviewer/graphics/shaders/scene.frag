@@ -53,7 +53,7 @@ void main() {
     vec3 ambient = surface.ambient_partition.rgb * MAPPED(OCCLUSION, more.w).r;
     vec3 lit = reflected(shading, surface.position, n, smooth_normal, v, int(surface.ambient_partition.w), ambient);
 #ifdef FLOOR
-    lit = mix(lit, sky_towards(normalize(vec3(-v.xy, 0)), 0), 1 - smoothstep(0.0, 0.07, v.z));
+    lit = mix(lit, sky_towards(normalize(vec3(-v.xy, 0)), 0), pow(1 - max(v.z, 0), 14));
 #endif
     result = vec4(soften_highlights(lit) + MAPPED(EMISSION, surface.emission_cutout.rgb) * alpha, alpha);
 }

@@ -1,0 +1,148 @@
+"""The command line. Each command imports what it needs, so that none waits for another's libraries."""
+
+from __future__ import annotations
+
+import json
+import logging
+import re
+import sys
+from pathlib import Path
+from typing import Annotated, Literal
+
+import typer
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from .errors import XRViewerError
+from .link.options import scene_options
+from .scenes import BUILT_IN
+
+app = typer.Typer(
+    help="Stand inside a USD stage, and pick up its bodies while Newton simulates them.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+
+Scene = Annotated[str, typer.Argument(metavar="SCENE", help=f"A USD file, or one of: {', '.join(BUILT_IN)}.")]
+Variants = Annotated[
+    list[str] | None, typer.Option("--variant", metavar="SET=VALUE", help="Choose a variant. May be repeated.")
+]
+MakeDynamic = Annotated[bool, typer.Option("--make-dynamic", help="Give bodies to what has no physics.")]
+PartitionBy = Annotated[str | None, typer.Option(metavar="GLOB", help="Make a partition of each prim that matches.")]
+
+
+@app.command()
+def view(
+    scene: Scene = "playground",
+    headset: Annotated[
+        Literal["auto", "openxr", "simulated"], typer.Option(help="auto simulates one if there is none.")
+    ] = "auto",
+    renderer: Annotated[Literal["auto", "ovrtx", "gl"], typer.Option(help="What draws each eye.")] = "auto",
+    device: Annotated[
+        str | None, typer.Option(metavar="DEVICE", help="cpu, cuda or cuda:N. By default, what suits the scene.")
+    ] = None,
+    partition: Annotated[str | None, typer.Option(metavar="NAME", help="The partition to start in.")] = None,
+    no_mirror: Annotated[bool, typer.Option("--no-mirror", help="Open no desktop window.")] = False,
+    eye_size: Annotated[str | None, typer.Option(metavar="WxH", help="Each eye's image, in pixels.")] = None,
+    frames: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Stop after N frames of the whole scene.")
+    ] = None,
+    screenshot: Annotated[Path | None, typer.Option(metavar="PNG", help="Save the last frame's two eyes.")] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="JSON", help="Save the last status and the frame timings.")
+    ] = None,
+    variant: Variants = None,
+    make_dynamic: MakeDynamic = False,
+    partition_by: PartitionBy = None,
+    control_hook: Annotated[
+        str | None, typer.Option(metavar="FILE.py:FUNCTION", help="Call this once a simulated frame.")
+    ] = None,
+) -> None:
+    """Show a scene in the headset and in a desktop window."""
+    size = _eye_size(eye_size)
+    from . import viewing  # noqa: PLC0415
+
+    viewing.view(
+        scene,
+        headset=headset,
+        renderer=renderer,
+        device=device,
+        partition=partition,
+        mirror=not no_mirror,
+        eye_size=size,
+        frames=frames,
+        screenshot=screenshot,
+        report=report,
+        variant=variant,
+        make_dynamic=make_dynamic,
+        partition_by=partition_by,
+        control_hook=control_hook,
+    )
+
+
+@app.command()
+def inspect(
+    scene: Scene,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON.")] = False,
+    variant: Variants = None,
+    make_dynamic: MakeDynamic = False,
+    partition_by: PartitionBy = None,
+) -> None:
+    """Say what is in a scene, and what is wrong with it."""
+    from .usd.reader import read_stage  # noqa: PLC0415
+
+    summary = read_stage(scene_options(scene, variant, make_dynamic, partition_by, None, None)).summary()
+    if as_json:
+        typer.echo(json.dumps(summary, indent=2))
+        return
+    rows = {
+        "Units": f"{summary['meters_per_unit']:g} m, {summary['up_axis']} up",
+        "Size": " x ".join(f"{side:.4g}" for side in summary["size_m"]) + " m",
+        **{name.title(): f"{summary[name]:,}" for name in ("gprims", "bodies", "joints")},
+        "Partitions": ", ".join(summary["partitions"]) or "none",
+    }
+    for name, value in (*rows.items(), *(("Warning", warning) for warning in summary["warnings"])):
+        typer.echo(f"{name:<12}{value}")
+
+
+@app.command()
+def doctor() -> None:
+    """Check the OpenXR runtime, OpenGL, CUDA and OVRTX."""
+    from .doctor import examine  # noqa: PLC0415
+
+    table = Table.grid(padding=(0, 2))
+    for finding in examine():
+        mark = Text("ok", "green") if finding.is_good else Text("--", "yellow")
+        table.add_row(mark, Text(finding.subject, "bold"), Text(finding.detail))
+    Console().print(table)
+
+
+def _eye_size(text: str | None) -> tuple[int, int] | None:
+    if text is None:
+        return None
+    if not (match := re.fullmatch(r"([1-9]\d{0,3})[xX]([1-9]\d{0,3})", text)) or max(map(int, match.groups())) > 8192:
+        raise XRViewerError(f"--eye-size {text} is not a width and a height of up to 8192. Give one like 1280x960.")
+    return int(match[1]), int(match[2])
+
+
+class _Terminal(logging.Handler):
+    """Progress goes to standard output, and warnings to standard error."""
+
+    def emit(self, record: logging.LogRecord) -> None:
+        is_warning = record.levelno >= logging.WARNING
+        typer.echo("Warning: " * is_warning + self.format(record), err=is_warning)
+
+
+def main() -> None:
+    log = logging.getLogger("xrviewer")
+    log.setLevel(logging.INFO)
+    log.addHandler(_Terminal())
+    log.propagate = False
+    try:
+        app(prog_name="xrviewer")
+    except XRViewerError as error:
+        typer.echo(f"Error: {error}", err=True)
+        sys.exit(1)

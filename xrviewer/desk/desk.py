@@ -1,0 +1,148 @@
+"""Joins the mirror window to the frame loop."""
+
+from __future__ import annotations
+
+import logging
+import threading
+import time
+from pathlib import Path
+
+from imgui_bundle import imgui
+from PIL import Image
+
+from xrviewer.display.frame_loop import FrameLoop
+from xrviewer.graphics.target import Target
+from xrviewer.headsets.headset import Frame
+from xrviewer.headsets.simulated import SimulatedHeadset
+from xrviewer.interactions.input import Controller
+from xrviewer.interactions.interactor import DESK
+from xrviewer.interactions.spatial import vector
+from xrviewer.mirror.readback import Readback
+from xrviewer.mirror.window import Window
+from xrviewer.panels.book import Book
+from xrviewer.panels.ui import Ui
+
+from .cameras import CHOICES, FREE, Cameras
+from .keyboard import Keyboard
+from .picture import MirrorPicture
+from .puppet import MouseController, walked
+
+log = logging.getLogger("xrviewer")
+
+_EM, _PANEL_EMS = 16.0, 22
+_PERIOD = 1 / 60
+_ZOOM = 1.15
+_SHORTCUTS: dict[str, tuple[str, dict[str, int]]] = {
+    "period": ("step", {}),
+    "r": ("reset", {}),
+    "h": ("recentre", {}),
+    "o": ("overview", {}),
+    "left_bracket": ("next_partition", {"step": -1}),
+    "right_bracket": ("next_partition", {"step": 1}),
+}
+
+
+class Desk:
+    def __init__(self, window: Window, loop: FrameLoop) -> None:
+        self.cameras = Cameras(loop.session)
+        self.book = Book(loop.session, loop.costs)
+        self._window, self._session = window, loop.session
+        self._ui = Ui(_EM * window.content_scale, has_keyboard=True)
+        self._keys = Keyboard()
+        self._mouse = MouseController()
+        self._picture = MirrorPicture(loop, self.cameras)
+        self._readback = Readback()
+        self._shows_panel = True
+        self._wants_screenshot = False
+        self._steered = self._drawn = time.perf_counter()
+
+    @property
+    def _panel_width(self) -> int:
+        return round(_PANEL_EMS * self._ui.em) if self._shows_panel else 0
+
+    def steer(self) -> Controller | None:
+        now, keys = time.perf_counter(), self._keys
+        dt, self._steered = min(now - self._steered, 0.25), now
+        keys.read(self._window.events, self._ui.io, self._panel_width)
+        self._shortcuts()
+        self.cameras.update(keys, dt)
+        interactor, headset = self._session.interactor, self._session.headset
+        is_in_view = keys.cursor[0] >= self._panel_width or "mouse0" in keys.down
+        ray = self._picture.ray(*keys.cursor) if is_in_view else None
+        is_wearer = (
+            isinstance(headset, SimulatedHeadset) and self.cameras.chosen in CHOICES and self.cameras.chosen != FREE
+        )
+        if isinstance(headset, SimulatedHeadset):
+            headset.devices = [None, None]
+        if not (is_wearer and isinstance(headset, SimulatedHeadset)):
+            aim = ray and DESK.tracked(ray)
+            return aim and self._mouse.read(keys, aim, aim.position, interactor.mouse, now)
+        before, side = headset.head, interactor.comfort.main_hand
+        headset.head = walked(before, keys, dt)
+        control = interactor.hands[side]
+        if keys.wheel and not control.grab and interactor.comfort.locomotion:
+            interactor.zoom(_ZOOM**keys.wheel)
+        aim = headset.head @ before.inverse() @ interactor.rig.tracked(ray) if ray else headset.head
+        held_at = headset.head.apply(vector(0.17 if side else -0.17, -0.15, -0.36))
+        headset.devices[side] = self._mouse.read(keys, aim, held_at, control, now)
+        return None
+
+    def watch(self, frame: Frame, eyes: Target | None) -> None:
+        if (image := self._readback.finished()) is not None:
+            self._window.offer(image)
+        now = time.perf_counter()
+        if self._readback.is_busy or not self._window.is_watched or now < self._drawn + _PERIOD:
+            return
+        dt, self._drawn = now - self._drawn, now
+        target = self._picture.compose(frame, eyes, self._window.size, self._panel_width)
+        if self._wants_screenshot:
+            self._save_screenshot(target)
+        with self._ui.frame(target.size, self._panel_width, dt):
+            if self._shows_panel:
+                self._draw_panel()
+        if self._shows_panel:
+            self._ui.render(target)
+        self._readback.begin(target)
+
+    def _draw_panel(self) -> None:
+        ui, choices = self._ui, self.cameras.choices
+        with ui.scrolling("book", -2 * imgui.get_frame_height_with_spacing() - 0.5 * ui.em):
+            self.book.draw(ui)
+        imgui.separator()
+        if (picked := ui.choice("View", choices, self.cameras.chosen)) is not None:
+            self.cameras.chosen = choices[picked]
+        self._wants_screenshot |= bool(ui.buttons("Screenshot"))
+
+    def _shortcuts(self) -> None:
+        session, keys = self._session, self._keys
+        for key in keys.pressed:
+            if key in _SHORTCUTS:
+                session.request(_SHORTCUTS[key][0], None, **_SHORTCUTS[key][1])
+            elif key.isdigit() and 1 <= int(key) <= len(self.cameras.choices):
+                self.cameras.chosen = self.cameras.choices[int(key) - 1]
+        if "space" in keys.pressed:
+            session.request("resume" if session.status.paused else "pause")
+        if "m" in keys.pressed:
+            session.interactor.toggle_board()
+        if keys.dropped:
+            session.request("open", scene=keys.dropped)
+        self._shows_panel ^= "tab" in keys.pressed
+        self._wants_screenshot |= "p" in keys.pressed
+
+    def _save_screenshot(self, target: Target) -> None:
+        self._wants_screenshot = False
+        image, path = (
+            Image.fromarray(target.read()[:, self._panel_width :]),
+            Path(f"xrviewer-{time.strftime('%Y%m%d-%H%M%S')}.png"),
+        )
+
+        def save() -> None:
+            try:
+                with path.open("xb") as file:
+                    image.save(file, "PNG")
+                log.info("Saved %s", path.absolute())
+                self._session.say(f"Saved {path}")
+            except OSError as error:
+                self._session.say(f"The screenshot was not saved: {error}")
+
+        threading.Thread(target=save).start()

@@ -1,0 +1,94 @@
+"""Counts frames, and saves the last one's picture and a report."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections import deque
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+from xrviewer.errors import XRViewerError
+from xrviewer.graphics.objects import renderer_name
+from xrviewer.graphics.target import Target
+from xrviewer.headsets.headset import Frame
+from xrviewer.interactions.spatial import Array
+from xrviewer.scenes import EXTENSIONS
+
+from .frame_loop import FrameLoop
+
+
+def output_path(path: str | os.PathLike[str] | None) -> Path | None:
+    """Checked before the run, so that its result is not lost after it."""
+    if path is None:
+        return None
+    path = Path(path)
+    if path.suffix.lower() in EXTENSIONS:
+        raise XRViewerError(f"{path} is a USD file's name, and xrviewer never writes to a stage. Choose another.")
+    if path.is_dir() or not os.access(path.absolute().parent, os.W_OK):
+        raise XRViewerError(f"{path} cannot be written. Give a file in a folder that exists.")
+    return path
+
+
+class Outputs:
+    def __init__(self, loop: FrameLoop, frames: int | None, screenshot: Path | None, report: Path | None) -> None:
+        self.frames = 0
+        """From the first that showed the whole scene."""
+        self.is_ending = False
+        """Set it to make the next frame the last."""
+        self._loop, self._limit, self._screenshot, self._report = loop, frames, screenshot, report
+        self._times: deque[float] = deque(maxlen=loop.costs.maxlen)
+        self._eyes: Array | None = None
+        self.is_done = False
+
+    def steer(self) -> None:
+        return None
+
+    def watch(self, frame: Frame, eyes: Target | None) -> None:
+        if eyes and self._loop.shows_whole_scene:
+            self.frames += 1
+            self._times.append(time.perf_counter())
+        self.is_done = self.is_ending or frame.is_last or self.frames == self._limit
+        if self.is_done and eyes and self._screenshot:
+            self._eyes = eyes.read()
+
+    def save(self) -> None:
+        try:
+            if self._report:
+                self._report.write_text(json.dumps(self._summary(), indent=2) + "\n", encoding="utf-8")
+            if self._screenshot and self._eyes is None:
+                raise XRViewerError(
+                    "The headset wanted no picture on the last frame, so there is no screenshot. Wear it until the end."
+                )
+            if self._screenshot and self._eyes is not None:
+                Image.fromarray(self._eyes).save(self._screenshot, "PNG")
+        except OSError as error:
+            raise XRViewerError(
+                f"{error.filename} could not be written: {error.strerror}. Choose another place."
+            ) from error
+
+    def _summary(self) -> dict[str, Any]:
+        session = self._loop.session
+        head = session.interactor.world_head
+        return session.report() | {
+            "headset": session.headset.name,
+            "renderer": "gl",
+            "gl_device": renderer_name(),
+            "head": {"position": head.position.tolist(), "orientation": head.orientation.tolist()},
+            "warnings": list(session.warnings),
+            "frames": self.frames,
+            "frame_work_ms": _spread(np.array(self._loop.costs)[len(self._loop.costs) - len(self._times) :]),
+            "frame_interval_ms": _spread(np.diff(self._times)),
+        }
+
+
+def _spread(seconds: Array) -> dict[str, float] | None:
+    if not len(seconds):
+        return None
+    return dict(
+        zip(("p50", "p99", "max"), (1e3 * np.percentile(seconds, [50, 99, 100])).round(3).tolist(), strict=True)
+    )

@@ -1,0 +1,1 @@
+"""The desktop window. It shows the images that it is handed and reports keys and the mouse, and knows nothing else."""

@@ -1,0 +1,78 @@
+"""The simulation's state, its transport, and the controls and telemetry that the source declares."""
+
+from __future__ import annotations
+
+from collections import defaultdict, deque
+from collections.abc import Sequence
+
+import numpy as np
+
+from xrviewer.display.session import Session
+from xrviewer.interactions.hands import Hand
+from xrviewer.link.messages import Control, Phase
+from xrviewer.panels import theme
+from xrviewer.panels.ui import Ui
+
+_SAMPLE_SECONDS = 0.1
+
+
+class RunPage:
+    def __init__(self, session: Session, frame_costs: Sequence[float]) -> None:
+        self._session, self._frame_costs = session, frame_costs
+        self._history: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=100))
+        self._sampled = (-1, -np.inf)
+
+    def draw(self, ui: Ui) -> None:
+        session, status = self._session, self._session.status
+        toggle = "Pause" if not status.paused else "Resume"
+        needs_running = () if status.phase is Phase.RUNNING else ("Shake",)
+        if pressed := ui.buttons(toggle, "Step", "Reset", "Shake", disabled=needs_running):
+            session.request(pressed.lower())
+        if note := session.note or status.reason:
+            ui.text(note, theme.WAITING)
+        for control in status.controls if status.body_count else ():
+            self._control(ui, control)
+
+        ui.heading("Status")
+        self._sample()
+        for reading in status.telemetry if status.body_count else ():
+            ui.plot(
+                reading.label, np.array(self._history[reading.name], np.float32), f"{reading.value:.2f} {reading.unit}"
+            )
+        ui.plot("Frame time", np.array(self._history["frame"], np.float32), f"{self._history['frame'][-1]:.1f} ms")
+        ui.fact("Simulated", f"{status.time:.1f} s" + (f" on {status.device}" if status.device else ""))
+        ui.fact("Bodies, joints", f"{status.body_count}, {status.joint_count}")
+        for name, hand in zip(("Left hand", "Right hand"), session.interactor.hands, strict=True):
+            ui.fact(name, _tracking(hand.hand))
+        if status.control_hook_errors:
+            ui.fact("Hook errors", str(status.control_hook_errors))
+
+    def _control(self, ui: Ui, control: Control) -> None:
+        adjustments = self._session.adjustments
+        value = adjustments.shown(control.name, control.value)
+        wanted: float | None
+        if control.kind == "bool":
+            wanted = float(not value) if ui.checkbox(control.label, bool(value)) else None
+        elif control.kind == "choice":
+            wanted = ui.choice(control.label, control.choices, control.choices[int(value)])
+        else:
+            wanted = ui.slider(control.label, value, control.min, control.max, f"{value:.3g} {control.unit}")
+        if wanted is not None and (wanted := round(wanted / control.step) * control.step) != value:
+            adjustments.set(control.name, "set", control=control.name, value=wanted)
+
+    def _sample(self) -> None:
+        status, now = self._session.status, self._session.interactor.time
+        if status.stage_generation != self._sampled[0]:
+            self._history.clear()
+        elif now < self._sampled[1] + _SAMPLE_SECONDS:
+            return
+        self._sampled = (status.stage_generation, now)
+        for reading in status.telemetry:
+            self._history[reading.name].append(reading.value)
+        self._history["frame"].append(1e3 * self._frame_costs[-1] if self._frame_costs else 0.0)
+
+
+def _tracking(hand: Hand | None) -> str:
+    if hand is None:
+        return "not tracked"
+    return ("hand" if hand.is_bare else "controller") + ("" if hand.tracked else ", out of sight")

@@ -1,0 +1,77 @@
+"""What is remembered between runs. docs/preferences.md describes the file."""
+
+from __future__ import annotations
+
+import json
+import logging
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any
+
+import platformdirs
+
+from .interactions.comfort import TURN_DEGREES, Comfort
+
+log = logging.getLogger("xrviewer")
+
+VERSION = 1
+
+
+@dataclass
+class Preferences:
+    path: Path
+    comfort: Comfort = field(default_factory=Comfort)
+    has_seen_controls: bool = False
+    _stored: dict[str, Any] | None = field(default_factory=dict)
+    """All that the file held, so that saving loses nothing. None if it could not be understood."""
+
+    @classmethod
+    def load(cls, path: Path | None = None) -> Preferences:
+        path = path or platformdirs.user_config_path("xrviewer", appauthor=False) / "preferences.json"
+        try:
+            stored = json.loads(path.read_bytes())
+            _check(stored)
+        except FileNotFoundError:
+            return cls(path)
+        except (OSError, ValueError) as error:
+            log.warning("%s is ignored and left as it is: %s. Correct or delete it.", path, error)
+            return cls(path, _stored=None)
+        comfort = Comfort(**{each.name: stored[each.name] for each in fields(Comfort) if each.name in stored})
+        return cls(path, comfort, stored.get("has_seen_controls", False), stored)
+
+    def save(self) -> None:
+        if self._stored is None:
+            return
+        contents = self._stored | {
+            "version": VERSION,
+            **asdict(self.comfort),
+            "has_seen_controls": self.has_seen_controls,
+        }
+        if contents == self._stored:
+            return
+        try:
+            self.path.parent.mkdir(parents=True, exist_ok=True)
+            draft = self.path.with_suffix(".new")
+            draft.write_text(json.dumps(contents, indent=2, ensure_ascii=False) + "\n", encoding="utf-8")
+            draft.replace(self.path)
+            self._stored = contents
+        except OSError as error:
+            log.warning("Preferences were not saved: %s", error)
+
+
+def _check(stored: object) -> None:
+    if not isinstance(stored, dict):
+        raise ValueError("it is not a JSON object")
+    if stored.get("version", VERSION) != VERSION:
+        raise ValueError(f"its version is {stored['version']!r}, and this xrviewer reads version {VERSION}")
+    for name in (
+        *(name for name, default in asdict(Comfort()).items() if isinstance(default, bool)),
+        "has_seen_controls",
+    ):
+        if not isinstance(stored.get(name, False), bool):
+            raise ValueError(f"{name} is {stored[name]!r}, not true or false")
+    degrees = stored.get("turn_degrees", Comfort.turn_degrees)
+    if not (isinstance(degrees, int | float) and TURN_DEGREES[0] <= degrees <= TURN_DEGREES[1]):
+        raise ValueError(
+            f"turn_degrees is {degrees!r}, not a number from {TURN_DEGREES[0]:.0f} to {TURN_DEGREES[1]:.0f}"
+        )
