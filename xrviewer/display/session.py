@@ -11,13 +11,13 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from xrviewer.errors import SceneError
+from xrviewer.headsets.headset import Headset
 from xrviewer.interactions.comfort import Comfort
 from xrviewer.interactions.grab import Hold
+from xrviewer.interactions.input import Side
 from xrviewer.interactions.intents import Carry, Flick, Intent, Landed, Pulse, Refused, Select
 from xrviewer.interactions.interactor import Interactor
-from xrviewer.interactions.input import Side
 from xrviewer.interactions.spatial import Motion, Pose
-from xrviewer.headsets.headset import Headset
 from xrviewer.link.commands import Rejected, dispatch
 from xrviewer.link.messages import (
     Command,

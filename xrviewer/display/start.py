@@ -69,6 +69,8 @@ def facing_content(boxes: Array, scene: SceneQueries, *, of_bodies: bool) -> Sta
         spot = centre - along(bearing) * (width(bearing + math.pi / 2) / 2 + clearance) * closeness
         spot[2] = low[2] + height / 2
         ground = _floor_behind(spot, -along(bearing) * scale, scene)
+        if ground is None:  # The content reaches down through its floor.
+            ground = _floor_behind(spot + (high[2] - low[2]) * Z, -along(bearing) * scale, scene)
         eye = (vector(spot[0], spot[1], min(low[2], 0.0)) if ground is None else ground) + height * Z
         start = Start(Pose(eye, facing(centre - eye)), eye[2] - height, height / STANDING_EYE_HEIGHT)
         is_free = ground is not None and has_head_room(ground, height, scale, scene)

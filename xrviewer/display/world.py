@@ -17,7 +17,6 @@ from .layout import Extents, Layout
 from .rays import Rays
 from .replica import Replica
 
-
 _TELEPHOTO = 0.15  # Through a lens narrower than this [rad] things are large that eyes would see as specks.
 
 

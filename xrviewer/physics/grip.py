@@ -30,6 +30,8 @@ _PROBE_RADIUS = 1e-4
 class Grip:
     def __init__(self, model: Any) -> None:
         self.link: int | None = None
+        self.force = ZERO
+        """The mean over the last frame [N]."""
         self._model = model
         self._anchor = ZERO
         self._gains = (0.0, 0.0, 0.0)
@@ -54,10 +56,10 @@ class Grip:
         probe.shape_world = wp.array([-1], dtype=int, device=device)
         self._picking = newton.viewer.Picking(probe)
 
-    @property
-    def force(self) -> Vector:
-        """The mean over the last frame [N]."""
-        return ZERO if self.link is None else self._pulls.numpy()["impulse"][0].astype(float) / FRAME
+    def measure(self) -> None:
+        """Reads back the force of the frame that has just been stepped."""
+        if self.link is not None:
+            self.force = self._pulls.numpy()["impulse"][0].astype(float) / FRAME
 
     def pick(self, state: Any, link: int, anchor: Vector) -> None:
         """Anchors the spring, which measures the inertia that it feels there in the present pose."""
@@ -70,7 +72,7 @@ class Grip:
 
     def release(self) -> None:
         if self.link is not None:
-            self.link = None
+            self.link, self.force = None, ZERO
             self._picking.release()
             self._pull["body"] = -1
             self._pulls.assign(self._pull)

@@ -67,11 +67,12 @@ class Holding:
             )
             self._velocities[number] = simulation.velocity(hold.body)
 
-    def impacts(self) -> list[Impact]:
+    def after_step(self) -> list[Impact]:
         """A held body that lost speed in the direction it was being pushed has hit something."""
         impacts = []
         for number, (grip, hold) in enumerate(zip(self._simulation.grips, self._holds, strict=True)):
             if hold:
+                grip.measure()
                 lost = (self._velocities[number] - self._simulation.velocity(hold.body)) @ unit(grip.force)
                 impacts += [Impact(number, float(lost))] if lost > _IMPACT_SPEED else []
         return impacts

@@ -193,11 +193,10 @@ class _Builder:
 
     def _axis(self, joint: Joint, dof: Dof) -> Any:
         gain = self._inertia_along(joint, dof) if dof.per_unit_mass else 1.0
-        return newton.ModelBuilder.JointDofConfig(
+        axis = newton.ModelBuilder.JointDofConfig(
             axis=wp.vec3(*dof.axis.tolist()),
             limit_lower=max(dof.lower, -newton.MAXVAL),
             limit_upper=min(dof.upper, newton.MAXVAL),
-            target_q=dof.target,
             target_qd=dof.target_velocity,
             target_ke=min(dof.stiffness * gain, 1e12),
             target_kd=min(dof.damping * gain, 1e12),
@@ -205,6 +204,8 @@ class _Builder:
             armature=dof.armature,
             actuator_mode=newton.JointTargetMode.POSITION_VELOCITY,
         )
+        axis.target_q = dof.target  # The constructor would move a target beyond the limits to the middle of them.
+        return axis
 
     def _inertia_along(self, joint: Joint, dof: Dof) -> float:
         builder, link = self._builder, self._links[joint.child]

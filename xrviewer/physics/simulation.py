@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from xrviewer.interactions.spatial import Array, Motion, Pose, Vector, rotate
+from xrviewer.interactions.spatial import Array, Pose, Vector, rotate, turn_between
 from xrviewer.link.messages import FRAME, GRIP_COUNT
 
 from . import kernels, solvers
@@ -118,27 +118,22 @@ class Simulation:
         impulses[self.links] = changes * self.masses[:, None]
         self._impulses.assign(impulses)
 
-    def drive(self, motions: dict[int, Motion]) -> None:
-        """Sets the poses and velocities of root bodies that are not mounted."""
+    def drive(self, moves: dict[int, tuple[Pose, Pose]]) -> None:
+        """Takes kinematic bodies from one pose to another in the coming frame."""
         state = self.state
-        body_q, body_qd, joint_q, joint_qd = (
-            a.numpy() for a in (state.body_q, state.body_qd, state.joint_q, state.joint_qd)
-        )
-        for body, motion in motions.items():
-            joint, twist = (
-                self.built.free_joints[body],
-                [*motion.attached(Pose(self.centres_of_mass[body])).velocity, *motion.spin],
+        arrays = state.body_q, state.body_qd, state.joint_q, state.joint_qd
+        body_q, body_qd, joint_q, joint_qd = values = [array.numpy() for array in arrays]
+        for body, (start, end) in moves.items():
+            joint, centre = self.built.free_joints[body], self.centres_of_mass[body]
+            twist = np.hstack(
+                [end.apply(centre) - start.apply(centre), turn_between(start.orientation, end.orientation)]
             )
-            # Steel obeys the joint coordinates and XPBD the bodies'.
-            body_q[self.links[body]] = joint_q[self._q_start[joint] :][:7] = motion.pose.row
-            body_qd[self.links[body]] = joint_qd[self._qd_start[joint] :][:6] = twist
-        for array, values in (
-            (state.body_q, body_q),
-            (state.body_qd, body_qd),
-            (state.joint_q, joint_q),
-            (state.joint_qd, joint_qd),
-        ):
-            array.assign(values)
+            # Steel obeys the joint coordinates and moves the body itself. XPBD obeys the body's, and does not.
+            body_q[self.links[body]] = (end if self.stepping.solver == "XPBD" else start).row
+            joint_q[self._q_start[joint] :][:7] = start.row
+            body_qd[self.links[body]] = joint_qd[self._qd_start[joint] :][:6] = twist / FRAME
+        for array, changed in zip(arrays, values, strict=True):
+            array.assign(changed)
 
     def carry(self, body: int, jump: Pose) -> bool:
         """Moves a free body and all that is jointed to it at once, unless that would put it inside something."""

@@ -69,4 +69,5 @@ def make_solver(name: str, model: Any) -> Any:
 
 def make_pipeline(model: Any) -> Any:
     # Listing every possible pair is quickest until there are many of them.
-    return newton.CollisionPipeline(model, broad_phase="explicit" if model.shape_contact_pair_count < 20_000 else "sap")
+    broad_phase = "explicit" if model.shape_contact_pair_count < 20_000 else "sap"
+    return newton.CollisionPipeline(model, broad_phase=broad_phase, include_static_kinematic_pairs=False)

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from xrviewer.interactions.grab import Hold
 from xrviewer.interactions.queries import Mobility
-from xrviewer.interactions.spatial import Array, Motion, Pose, turn_between
+from xrviewer.interactions.spatial import Array, Pose
 from xrviewer.link.messages import FRAME, Impact, Reading, Snapshot, Status
 from xrviewer.physics.gestures import Gestures
 from xrviewer.physics.holding import Holding
@@ -114,8 +114,8 @@ class Playback:
             simulation.push(
                 self.gestures.drain(self.content.scene.bodies.mobility != Mobility.KINEMATIC, simulation.gravity)
             )
-        if motions := self._kinematic_motions():
-            simulation.drive(motions)
+        if moves := self._kinematic_moves():
+            simulation.drive(moves)
         if self.hook:
             simulation.update_joint_coordinates()
             self.hook(simulation.model, simulation.state, simulation.control, self.frames, FRAME)
@@ -124,15 +124,11 @@ class Playback:
             raise Diverged(f"{self.content.scene.bodies.paths[body]} diverged at {self.time:.2f} s. Reset to go on.")
         self.impulses_applied += gestures
         self._cost += 0.1 * (time.perf_counter() - started - self._cost)
-        return physics.holding.impacts()
+        return physics.holding.after_step()
 
-    def _kinematic_motions(self) -> dict[int, Motion]:
+    def _kinematic_moves(self) -> dict[int, tuple[Pose, Pose]]:
         animation = self.content.animation
         starts, ends = animation.kinematic_poses(self.time), animation.kinematic_poses(self.time + FRAME)
         if animation.loops_between(self.time, self.time + FRAME):
             ends = starts  # The jump back to the first frame must not hurl what is riding along.
-        poses = {body: (Pose.from_row(starts[body]), Pose.from_row(ends[body])) for body in starts}
-        return {
-            body: Motion(a, (b.position - a.position) / FRAME, turn_between(a.orientation, b.orientation) / FRAME)
-            for body, (a, b) in poses.items()
-        }
+        return {body: (Pose.from_row(starts[body]), Pose.from_row(ends[body])) for body in starts}

@@ -11,7 +11,7 @@ from xrviewer.interactions.spatial import ZERO, Pose, rotate, vector
 from xrviewer.link.scene import SHARED
 from xrviewer.physics.mechanism import Body
 
-from .frames import is_usable, quaternion, rigid_part
+from .frames import quaternion, rigid_part, usable
 from .stage import Stage
 from .walk import Placed
 
@@ -33,12 +33,13 @@ class RigidBodies:
             is_authored = each.prim.HasAPI(UsdPhysics.RigidBodyAPI)
             self.authored += len(each.matrices) * is_authored
             if each in promoted or (is_authored and stage.get(each.prim, "physics:rigidBodyEnabled")):
-                if all(map(is_usable, each.matrices)):
+                with stage.tolerating(each.path, "it is not simulated"):
+                    copies = [
+                        self._read(each, copy, index[name]) for copy, name in enumerate(_partitions_of(each, placed))
+                    ]
                     self.first[each], self.owner[each] = len(self.bodies), each
-                    names = _partitions_of(each, placed)
-                    self.bodies += [self._read(each, copy, index[name]) for copy, name in enumerate(names)]
+                    self.bodies += copies
                     continue
-                stage.warn(each.path, "its transform is singular or not finite, so it is not simulated")
             if each.parent in self.owner:
                 self.owner[each] = self.owner[each.parent]
 
@@ -48,7 +49,7 @@ class RigidBodies:
 
     def _read(self, placed: Placed, copy: int, partition: int) -> Body:
         stage, prim = self._stage, placed.prim
-        pose, stretch = rigid_part(placed.matrices[copy])
+        pose, stretch = rigid_part(usable(placed.matrices[copy]))
         mass = stage.get(prim, "physics:mass", 0.0) * stage.kilograms
         centre = vector(*stage.get(prim, "physics:centerOfMass", (np.inf,) * 3))
         moments = vector(*stage.get(prim, "physics:diagonalInertia", ZERO)) * stage.kilograms * stage.metres**2

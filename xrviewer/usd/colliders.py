@@ -13,12 +13,12 @@ from xrviewer.interactions.spatial import Array, Pose, length, vector
 from xrviewer.physics.mechanism import WORLD, Collider, Polyhedron
 
 from . import hulls
-from .frames import is_usable, rigid_part
+from .frames import rigid_part, usable
 from .meshes import Meshes
 from .polygons import signed_volume
 from .solids import SOLIDS, Solid
-from .stage import Stage
-from .surface import BadGeometry, Surface
+from .stage import BadPrim, Stage
+from .surface import Surface
 
 _THINNEST = 0.001  # Half the thickness given to a flat mesh [m].
 
@@ -36,12 +36,9 @@ class Colliders:
         """`matrix` takes the prim's space to its body's frame, or to the world. `moves` is false unless it is dynamic."""
         kind = prim.GetTypeName()
         if kind not in (*SOLIDS, "Mesh"):
-            raise BadGeometry(f"a {kind or 'typeless prim'} cannot be a collider")
+            raise BadPrim(f"a {kind or 'typeless prim'} cannot be a collider")
         solid = Solid.read(self._stage, prim) if kind in SOLIDS else None
-        matrix = matrix @ solid.matrix if solid else matrix
-        if not is_usable(matrix):
-            raise BadGeometry("its transform is singular or not finite")
-        pose, stretch = rigid_part(matrix)
+        pose, stretch = rigid_part(usable(matrix @ solid.matrix if solid else matrix))
         shapes = [_solid(solid, stretch, body)] if solid else self._mesh(prim, stretch, moves=moves)
         material = self._material(prim, body_prim, volume=sum(map(_volume, shapes)) if moves else 0.0)
         path = str(prim.GetPath())
@@ -53,7 +50,7 @@ class Colliders:
             self._surfaces[original] = self._meshes.read(prim, None, {}, share=True)
         surface = self._surfaces[original]
         if not len(surface.triangles):
-            raise BadGeometry("it has no faces")
+            raise BadPrim("it has no faces")
         approximation = self._stage.get(prim, "physics:approximation", "none")
         if approximation in ("none", "meshSimplification", "sdf", "convexDecomposition"):
             is_hollow = approximation in ("sdf", "convexDecomposition")

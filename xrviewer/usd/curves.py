@@ -9,8 +9,8 @@ from xrviewer.interactions.spatial import Array
 from xrviewer.shapes import grid_triangles, pack
 
 from . import limits
-from .stage import Stage
-from .surface import BadGeometry, Primvar, Surface, finite_points
+from .stage import BadPrim, Stage
+from .surface import Primvar, Surface, finite_points
 
 _SIDES = 6
 _STEPS = 8
@@ -33,7 +33,7 @@ def read_curves(stage: Stage, prim: Usd.Prim, colours: Primvar | None) -> Surfac
     points = finite_points(stage.get(prim, "points"))
     counts = np.array(stage.get(prim, "curveVertexCounts", []), int)
     if (counts < 0).any() or counts.sum() != len(points):
-        raise BadGeometry(f"its curveVertexCounts add up to {counts.sum()}, but it has {len(points)} points")
+        raise BadPrim(f"its curveVertexCounts add up to {counts.sum()}, but it has {len(points)} points")
     basis = stage.get(prim, "basis") if stage.get(prim, "type") == "cubic" else None
     limits.check(len(points) * 2 * _SIDES * (_STEPS if basis else 1), limits.TRIANGLES, "triangles", prim.GetPath())
     # Position, width and colour at each control point, all interpolated alike.

@@ -7,10 +7,18 @@ from pxr import Gf
 
 from xrviewer.interactions.spatial import NO_ROTATION, Array, Pose, Quaternion, length, quaternion_of, unit, vector
 
+from .stage import BadPrim
+
 
 def is_usable(matrix: Array) -> bool:
     linear = matrix[:3, :3]
     return bool(np.isfinite(matrix).all() and abs(np.linalg.det(linear)) > 1e-9 * np.linalg.norm(linear, axis=0).prod())
+
+
+def usable(matrix: Array) -> Array:
+    if not is_usable(matrix):
+        raise BadPrim("its transform is singular or not finite")
+    return matrix
 
 
 def rigid_part(matrix: Array) -> tuple[Pose, Array]:

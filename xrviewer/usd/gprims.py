@@ -17,8 +17,8 @@ from .materials import Look, Materials
 from .meshes import Meshes
 from .polygons import smooth_normals
 from .solids import SOLIDS, Solid, unit_surface
-from .stage import Stage
-from .surface import BadGeometry, Primvar, Surface, finite_points
+from .stage import BadPrim, Stage
+from .surface import Primvar, Surface, finite_points
 from .walk import Animated, Placed, copies_of
 
 _UNPAINTED = 0.5
@@ -66,14 +66,10 @@ class Gprims:
         for each in placed:
             if each.drawn and each.prim.IsA(UsdGeom.Gprim):
                 self.count += int(np.count_nonzero(each.matrices[:, 3, 3])) * each.is_visible(stage.start)
-                try:
-                    gprim = self._read(each)
-                except BadGeometry as error:
-                    stage.warn(each.path, f"{error}, so it is not drawn")
-                    continue
-                instances += len(each.matrices) * len(gprim.stamps)
+                with stage.tolerating(each.path, "it is not drawn"):
+                    self.drawn.append(self._read(each))
+                    instances += len(each.matrices) * len(self.drawn[-1].stamps)
                 limits.check(instances, limits.INSTANCES, "instances", each.path)
-                self.drawn.append(gprim)
 
     def _read(self, placed: Placed) -> Gprim:
         prim, kind = placed.prim, placed.prim.GetTypeName()
@@ -101,7 +97,7 @@ class Gprims:
             return self._points(placed, look, tint, varying.get("colours"))
         if prim.IsA(UsdGeom.Curves):
             return Gprim(placed, read_curves(self._stage, prim, varying.get("colours")), look, tint, _ONCE)
-        raise BadGeometry(f"a {kind} is not supported")
+        raise BadPrim(f"a {kind} is not supported")
 
     def _primvar(self, prim: Usd.Prim, name: str | None, components: int) -> Primvar | None:
         if name is None:

@@ -9,14 +9,10 @@ from pxr import Usd
 from xrviewer.interactions.spatial import Pose, X, Y, Z
 from xrviewer.physics.mechanism import Dof, Joint
 
-from .stage import Stage
+from .stage import BadPrim, Stage
 
 _AXES = {"X": X, "Y": Y, "Z": Z}
 _UNBOUNDED = 1e9  # Tools write the largest float for "no limit".
-
-
-class BadJoint(ValueError):
-    pass
 
 
 def read_joint(stage: Stage, prim: Usd.Prim, bodies: tuple[int, int], frames: tuple[Pose, Pose]) -> Joint:
@@ -48,7 +44,7 @@ def read_joint(stage: Stage, prim: Usd.Prim, bodies: tuple[int, int], frames: tu
                 return joint("fixed" if not dofs else "revolute" if dofs[0].angular else "prismatic", *dofs)
             is_loose = all(d.angular and math.isinf(d.lower) and not (d.stiffness or d.damping) for d in dofs)
             return joint("ball") if is_loose and len(dofs) == 3 else joint("d6", *dofs)
-    raise BadJoint(f"a {prim.GetTypeName()} is not supported")
+    raise BadPrim(f"a {prim.GetTypeName()} is not supported")
 
 
 def _free_axes(stage: Stage, prim: Usd.Prim) -> list[Dof]:

@@ -14,11 +14,11 @@ from typing import Any
 import numpy as np
 from pxr import Usd, UsdLux
 
-from xrviewer.interactions.spatial import ZERO, Array, Vector, length, unit, vector
+from xrviewer.interactions.spatial import ZERO, Array, Vector, unit, vector
 from xrviewer.link.scene import SHARED, Light, LightKind, Sky
 
 from . import skies
-from .frames import is_usable, rigid_part
+from .frames import rigid_part, usable
 from .images import BadImage, read_image
 from .stage import Stage
 from .walk import Placed
@@ -32,27 +32,26 @@ _Z_POLE = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
 
 
 def read_lights(
-    stage: Stage, placed: list[Placed], partitions: list[str], centres: dict[int, Vector]
+    stage: Stage, placed: list[Placed], partitions: list[str], places: dict[int, Array]
 ) -> tuple[list[Light], dict[int, Sky]]:
-    """`centres` says where each partition's content is."""
+    """`places` samples where each partition's content is."""
     lights: list[Light] = []
     domes: defaultdict[int, list[Array]] = defaultdict(list)
     for each in placed:
         if each.prim.GetTypeName().endswith(("Light", "Light_1")) and each.is_visible(stage.start):
             for matrix, name in zip(each.matrices, each.partitions, strict=True):
                 partition = partitions.index(name) if name else SHARED
-                if not is_usable(matrix):
-                    stage.warn(each.path, "its transform is singular or not finite, so it gives no light")
-                elif each.prim.GetTypeName().startswith("Dome"):
-                    domes[partition].append(_dome(stage, each.prim, matrix))
-                else:
-                    lights.append(_light(stage, each.prim, matrix, partition))
+                with stage.tolerating(each.path, "it gives no light"):
+                    if each.prim.GetTypeName().startswith("Dome"):
+                        domes[partition].append(_dome(stage, each.prim, usable(matrix)))
+                    else:
+                        lights.append(_light(stage, each.prim, usable(matrix), partition))
     lights = [light for light in lights if light.colour.any()]
     radiances = {partition: _add_up(images) for partition, images in domes.items()}
     if not lights and not any(radiance.any() for radiance in radiances.values()):
         return [_SUN], {SHARED: skies.sky(skies.gradient(64, *_DAYLIGHT))}
 
-    levels = [_level(lights, radiances, partition, centre) for partition, centre in centres.items()]
+    levels = [_level(lights, radiances, partition, some) for partition, some in places.items()]
     level = float(np.median([level for level in levels if level > 0] or [1.0]))
     gain = min(max(level, _COMFORTABLE[0]), _COMFORTABLE[1]) / level
     by_partition = {partition: skies.sky(radiance * gain) for partition, radiance in radiances.items()}
@@ -119,10 +118,10 @@ def _add_up(images: list[Array]) -> Array:
     return total
 
 
-def _level(lights: list[Light], radiances: dict[int, Array], partition: int, centre: Vector) -> float:
+def _level(lights: list[Light], radiances: dict[int, Array], partition: int, places: Array) -> float:
     dome = radiances.get(partition, radiances.get(SHARED))
-    level = 0.0 if dome is None else float(dome[len(dome) // 2 :].mean(axis=(0, 1)).max())
+    levels = np.full(len(places), 0.0 if dome is None else dome[len(dome) // 2 :].mean(axis=(0, 1)).max())
     for light in (light for light in lights if light.partition in (SHARED, partition)):
-        spread = length(light.position - centre) ** 2 + light.radius**2
-        level += light.colour.max() / (1.0 if light.kind is LightKind.DISTANT else spread)
-    return level
+        spread = ((light.position - places) ** 2).sum(axis=1) + light.radius**2
+        levels += light.colour.max() / (1.0 if light.kind is LightKind.DISTANT else spread)
+    return float(np.median(levels))

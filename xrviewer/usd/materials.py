@@ -62,11 +62,9 @@ class Materials:
             return Look()
         original = material.GetPrim().GetPrimInPrototype() or material.GetPrim()
         if original not in self._looks:
-            try:
+            self._looks[original] = Look()
+            with self._shading.stage.tolerating(material.GetPath(), "display colours stand in"):
                 self._looks[original] = self._read(material)
-            except (TypeError, ValueError):
-                self._shading.stage.warn(material.GetPath(), "an input has the wrong type, so display colours stand in")
-                self._looks[original] = Look()
         return self._looks[original]
 
     def _read(self, material: UsdShade.Material) -> Look:

@@ -19,10 +19,9 @@ from .drawing import bounds
 from .filtering import apply_groups, filter_pairs
 from .frames import quaternion, rigid_part
 from .gprims import Gprim, Gprims
-from .joints import BadJoint, read_joint
+from .joints import read_joint
 from .make_dynamic import loose_objects, overlaps
-from .stage import Stage
-from .surface import BadGeometry
+from .stage import BadPrim, Stage
 from .walk import Placed
 
 _NOT_RIGID = ("Deformable", "Particle", "Vehicle", "MimicJoint", "Tendon")
@@ -57,7 +56,8 @@ class Mechanics:
         self._read_gravity()
         self._read_colliders(Colliders(stage, gprims.meshes), colliding)
         for each in joints:
-            self._read_joint(each)
+            with stage.tolerating(each.path, "this joint is left out"):
+                self._read_joint(each)
         self._read_filters(promoted, gprims.drawn)
         self._warn()
 
@@ -107,13 +107,10 @@ class Mechanics:
                 if (found := self.rigid.body_of(placed, copy)) is not None:
                     index, body = found, self.rigid.bodies[found]
                     matrix, partition, moves = body.pose.inverse().matrix @ matrix, body.partition, not body.kinematic
-                try:
+                with self._stage.tolerating(placed.path, "it does not collide"):
                     shapes = reader.read(placed.prim, matrix, index, owner.prim if owner else None, moves=moves)
-                except BadGeometry as error:
-                    self._stage.warn(placed.path, f"{error}, so it does not collide")
-                    continue
-                self._colliders_of[placed.index] += range(len(colliders), len(colliders) + len(shapes))
-                colliders += [replace(shape, partition=partition) for shape in shapes]
+                    self._colliders_of[placed.index] += range(len(colliders), len(colliders) + len(shapes))
+                    colliders += [replace(shape, partition=partition) for shape in shapes]
 
     def _colliders_under(self, placed: Placed) -> list[int]:
         owner = self.rigid.owner.get(placed)
@@ -123,24 +120,20 @@ class Mechanics:
     def _targets(self, prim: Usd.Prim, relationship: str) -> list[Placed]:
         paths = [str(target) for target in prim.GetRelationship(relationship).GetTargets()]
         if missing := [path for path in paths if path not in self._by_path]:
-            raise BadJoint(f"it names {missing[0]}, which does not exist")
+            raise BadPrim(f"it names {missing[0]}, which does not exist")
         return [self._by_path[path] for path in paths]
 
     def _read_joint(self, placed: Placed) -> None:
         if not self._stage.get(placed.prim, "physics:jointEnabled"):
             return
-        try:
-            ends = [next(iter(self._targets(placed.prim, f"physics:body{side}")), None) for side in (0, 1)]
-            for copy in range(len(placed.matrices)):
-                (parent, first), (child, second) = (self._joint_end(placed, copy, side, ends[side]) for side in (0, 1))
-                bodies = [self.rigid.bodies[index] for index in (parent, child) if index != WORLD]
-                if len({body.partition for body in bodies}) > 1:
-                    raise BadJoint("its bodies are in different partitions")
-                if parent != child and not all(body.kinematic for body in bodies):
-                    self.mechanism.joints.append(read_joint(self._stage, placed.prim, (parent, child), (first, second)))
-        except BadJoint as error:
-            self._stage.warn(placed.path, f"{error}, so this joint is left out")
-            return
+        ends = [next(iter(self._targets(placed.prim, f"physics:body{side}")), None) for side in (0, 1)]
+        for copy in range(len(placed.matrices)):
+            (parent, first), (child, second) = (self._joint_end(placed, copy, side, ends[side]) for side in (0, 1))
+            bodies = [self.rigid.bodies[index] for index in (parent, child) if index != WORLD]
+            if len({body.partition for body in bodies}) > 1:
+                raise BadPrim("its bodies are in different partitions")
+            if parent != child and not all(body.kinematic for body in bodies):
+                self.mechanism.joints.append(read_joint(self._stage, placed.prim, (parent, child), (first, second)))
         if ends[0] and ends[1] and not self._stage.get(placed.prim, "physics:collisionEnabled"):
             filter_pairs(
                 self.mechanism, *(self._colliders_under(self.rigid.owner.get(end, end)) for end in ends if end)
@@ -154,7 +147,7 @@ class Mechanics:
         turn = quaternion(self._stage.get(joint.prim, f"physics:localRot{side}"))
         frame = Pose(position[:3], compose(rigid_part(matrix)[0].orientation, turn))
         if not frame.is_valid:
-            raise BadJoint("its frame is not finite")
+            raise BadPrim("its frame is not finite")
         body = self.rigid.body_of(end, copy) if end else None
         return (WORLD, frame) if body is None else (body, self.rigid.bodies[body].pose.inverse() @ frame)
 

@@ -12,8 +12,8 @@ from xrviewer.interactions.spatial import Array
 from xrviewer.shapes import pack
 
 from . import limits, polygons
-from .stage import Stage
-from .surface import BadGeometry, Primvar, Surface, finite_points
+from .stage import BadPrim, Stage
+from .surface import Primvar, Surface, finite_points
 
 _COLUMNS = {"normals": slice(3, 6), "UVs": slice(6, 8), "colours": slice(8, 11), "opacities": slice(11, 12)}
 _UV_TYPES = ("texCoord2f[]", "texCoord2d[]", "texCoord2h[]", "float2[]")
@@ -82,9 +82,9 @@ class Meshes:
     def _check(self, prim: Usd.Prim, mesh: _Authored) -> None:
         """Refuses a broken topology, and drops primvars that do not fit it."""
         if (mesh.counts < 0).any() or mesh.counts.sum() != len(mesh.indices):
-            raise BadGeometry(f"its faceVertexCounts add up to {mesh.counts.sum()}, not {len(mesh.indices)} indices")
+            raise BadPrim(f"its faceVertexCounts add up to {mesh.counts.sum()}, not {len(mesh.indices)} indices")
         if len(mesh.indices) and not 0 <= mesh.indices.min() <= mesh.indices.max() < len(mesh.points):
-            raise BadGeometry(f"its faceVertexIndices go outside its {len(mesh.points)} points")
+            raise BadPrim(f"its faceVertexIndices go outside its {len(mesh.points)} points")
         sizes = {"constant": 1, "uniform": len(mesh.counts), "faceVarying": len(mesh.indices)}
         for name, primvar in list(mesh.primvars.items()):
             needed = sizes.get(primvar.interpolation, len(mesh.points))

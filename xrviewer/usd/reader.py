@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 import re
+from collections import defaultdict
 from dataclasses import dataclass
 from typing import Any
 
@@ -86,7 +87,7 @@ def _read(stage: Stage, options: SceneOptions, generation: int) -> Content:
     assemblies = assemble(mechanism)
     driven = {each: first for each, first in rigid.first.items() if each.motion and rigid.bodies[first].kinematic}
     animation = Animation(stage, drawing, driven)
-    lights, skies = read_lights(stage, placed, partitions, _centres(visible, partitions))
+    lights, skies = read_lights(stage, placed, partitions, _places(visible, partitions))
     pieces = [*_outline(placed), *drawing.pieces()]
     scene = Scene(
         generation,
@@ -120,13 +121,18 @@ def _natural_order(name: str) -> list[str]:
     return [part.zfill(20) if part.isdigit() else part for part in re.split(r"(\d+)", name)]
 
 
-def _centres(gprims: list[Gprim], partitions: list[str]) -> dict[int, Vector]:
+def _places(gprims: list[Gprim], partitions: list[str]) -> dict[int, Array]:
+    """The middles of up to about a hundred of each partition's gprims."""
     if not gprims:
-        return {SHARED: ZERO}
-    positions: Array = np.nan_to_num(np.concatenate([gprim.placed.matrices[:, :3, 3] for gprim in gprims]))
-    names = np.concatenate([gprim.placed.partitions for gprim in gprims])
-    members = {index: positions[names == name] for index, name in enumerate(partitions)} or {SHARED: positions}
-    return {index: np.median(some if len(some) else positions, axis=0) for index, some in members.items()}
+        return {SHARED: ZERO[None]}
+    by_partition: defaultdict[str, list[Gprim]] = defaultdict(list)
+    for gprim in gprims:
+        by_partition[gprim.placed.partitions[0]].append(gprim)
+    members = {index: by_partition[name] or gprims for index, name in enumerate(partitions)} or {SHARED: gprims}
+    return {
+        index: np.array([bounds([gprim], drawn=False).mean(axis=0) for gprim in some[:: len(some) // 100 + 1]])
+        for index, some in members.items()
+    }
 
 
 def _outline(placed: list[Placed]) -> list[Outline]:

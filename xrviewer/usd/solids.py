@@ -11,8 +11,8 @@ from pxr import Usd
 from xrviewer import shapes
 from xrviewer.interactions.spatial import Array
 
-from .stage import Stage
-from .surface import BadGeometry, Surface
+from .stage import BadPrim, Stage
+from .surface import Surface
 
 SOLIDS = ("Cube", "Sphere", "Plane", "Cylinder", "Cylinder_1", "Cone", "Capsule", "Capsule_1")
 
@@ -49,7 +49,7 @@ class Solid:
             scale = [size, size, size if kind == "Capsule" else height / 2]
             proportions = (bottom / size, top / size, height / size if kind == "Capsule" else 2.0)
         if not np.isfinite([*scale, *proportions]).all():
-            raise BadGeometry("its size is NaN or infinite")
+            raise BadPrim("its size is NaN or infinite")
         matrix = np.eye(4)
         matrix[:3, :3] = _FROM_Z.get(stage.get(prim, "axis"), _FROM_Z["Z"]) * np.abs(scale)
         return cls(kind, matrix, proportions)

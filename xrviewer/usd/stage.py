@@ -22,6 +22,10 @@ from . import limits
 _Y_UP_TO_Z_UP = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
 
 
+class BadPrim(Exception):
+    """One prim cannot be used."""
+
+
 class Stage:
     def __init__(self, options: SceneOptions) -> None:
         self.path = locate(options.scene)
@@ -55,6 +59,16 @@ class Stage:
 
     def warn(self, where: object, what: str) -> None:
         self._warnings[f"{where}: {what}"] = None
+
+    @contextmanager
+    def tolerating(self, where: object, consequence: str) -> Iterator[None]:
+        """One prim's fault becomes a warning, and the rest of the stage is still read."""
+        try:
+            yield
+        except BadPrim as error:
+            self.warn(where, f"{error}, so {consequence}")
+        except (TypeError, ValueError):
+            self.warn(where, f"an attribute has the wrong type or size, so {consequence}")
 
     def get(self, prim: Usd.Prim, name: str, default: Any = None) -> Any:
         """An attribute's value at the start time."""

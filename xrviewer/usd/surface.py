@@ -9,11 +9,7 @@ from pxr import UsdGeom
 
 from xrviewer.interactions.spatial import Array
 
-from .stage import Stage
-
-
-class BadGeometry(ValueError):
-    """One prim cannot be used. The rest of the stage can."""
+from .stage import BadPrim, Stage
 
 
 @dataclass(eq=False)
@@ -57,5 +53,5 @@ class Primvar:
 def finite_points(values: object) -> Array:
     points = np.array([] if values is None else values, np.float32).reshape(-1, 3)
     if not np.isfinite(points).all():
-        raise BadGeometry("some of its points are NaN or infinite")
+        raise BadPrim("some of its points are NaN or infinite")
     return points

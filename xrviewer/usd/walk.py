@@ -157,7 +157,8 @@ class _Walker:
             return matrices
 
         shown = transforms(stage.start)[:, 3, 3] != 0
-        if len(which) and not shown.any() and all(instancer.ComputeMaskAtTime(stage.start)):
+        is_broken = not shown.any() and all(instancer.ComputeMaskAtTime(stage.start))
+        if len(which) and (is_broken or not 0 <= which.min() <= which.max() < len(targets)):
             stage.warn(placed.path, "its positions or prototype indices are bad, so its instances are left out")
         self._instancers.append(prim)
         for number, target in enumerate(targets):

@@ -1,0 +1,89 @@
+import csv
+import itertools
+import os
+import subprocess
+import sys
+from contextlib import ExitStack
+from pathlib import Path
+
+import pytest
+
+import xrviewer
+from tests import stages
+
+
+@pytest.fixture(autouse=True)
+def private_preferences(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+
+
+@pytest.fixture
+def stage(tmp_path):
+    """Writes prims to a new file, and returns its path."""
+    serials = itertools.count()
+
+    def write(*prims, name=None, **header):
+        path = tmp_path / (name or f"stage{next(serials)}.usda")
+        path.write_text(stages.text(*prims, **header), encoding="utf-8")
+        return path
+
+    return write
+
+
+@pytest.fixture
+def simulate():
+    """`xrviewer.simulate`, closed when the test ends."""
+    with ExitStack() as cleanup:
+        yield lambda *arguments, **options: cleanup.enter_context(xrviewer.simulate(*arguments, **options))
+
+
+@pytest.fixture
+def stand_in(stage, simulate):
+    """Stands two metres south of the origin, facing north, in a stage of the given prims."""
+
+    def begin(*prims, header="", **options):
+        xr = simulate(stage(*prims, header=header), **options)
+        xr.head.position = (0, -2, 1.6)
+        xr.head.look_at((0, 0, 1.6))
+        for hand, x in ((xr.left, -0.3), (xr.right, 0.3)):
+            hand.position = (x, -1.7, 1.2)
+            hand.point_at((x, 0, 9))
+        return xr
+
+    return begin
+
+
+@pytest.fixture(params=[False, True], ids=["controllers", "hands"])
+def hands(request):
+    return request.param
+
+
+@pytest.fixture(params=[0, 3], ids=["prompt", "delayed"])
+def delay(request):
+    return request.param
+
+
+@pytest.fixture
+def cli(tmp_path):
+    def run(*arguments, **environment):
+        environment = {name: value for name, value in os.environ.items() if name != "DISPLAY"} | environment
+        command = [sys.executable, "-m", "xrviewer", *map(str, arguments)]
+        return subprocess.run(command, capture_output=True, text=True, env=environment, cwd=tmp_path, timeout=600)
+
+    return run
+
+
+def missing(what):
+    """CI has everything, so there a missing prerequisite is a failure."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(what)
+
+
+@pytest.fixture(scope="session")
+def corpus():
+    """Each real asset's row of the manifest, with its `path`, by folder."""
+    folder = Path(os.environ.get("XRVIEWER_CORPUS", ""))
+    if not (folder / "MANIFEST.tsv").is_file():
+        missing("XRVIEWER_CORPUS does not name a folder of real assets")
+    with (folder / "MANIFEST.tsv").open(encoding="utf-8") as manifest:
+        rows = csv.DictReader(manifest, delimiter="\t")
+        return {row["entry"].split("/")[0]: row | {"path": folder / row["entry"]} for row in rows}

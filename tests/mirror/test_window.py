@@ -1,0 +1,188 @@
+"""The mirror as a real window, under a real window manager, with real key and mouse events."""
+
+import json
+import os
+import shutil
+import subprocess
+import time
+from contextlib import contextmanager
+
+import numpy as np
+import pytest
+
+from tests.conftest import missing
+from tests.person import centre_of, where
+from tests.processes import running, screen, until, viewer, x_server
+from tests.stages import BLUE, FLOOR, GREEN, RED, body, glowing, marker, painted, placed, poster, prim, wall
+
+ROOM = (
+    prim("Camera", "Camera", placed((0, -2, 1.6), (90, 0, 0))),
+    FLOOR,
+    wall("Stand", (0, -1, 0.55), (0.3, 0.3, 1.1)),
+    body("Box", (0, -1, 1.2), 0.2, painted(GREEN)),
+    marker("Ball", (0, -1.5, 1.8), RED, 0.04),
+    poster("Grey", glowing((0.214,) * 3, "/Grey"), y=1),
+)
+PANEL = 352
+# Logs each frame's time, and holds the main thread up for two seconds when asked.
+INSTRUMENTED = """
+import pathlib, time
+from xrviewer import cli
+from xrviewer.display.frame_loop import FrameLoop
+from xrviewer.mirror.window import Window
+frames, frame, present = open("frames", "w", buffering=1), FrameLoop.frame, Window._present
+FrameLoop.frame = lambda loop: print(time.time(), file=frames) or frame(loop)
+def stall(window, image):
+    if pathlib.Path("stall").exists():
+        pathlib.Path("stall").unlink()
+        start = time.time()
+        time.sleep(2)
+        pathlib.Path("stalled").write_text(str(start))
+    present(window, image)
+Window._present = stall
+cli.main()
+"""
+
+
+class Desk:
+    def __init__(self, display, view):
+        self.display, self.view = display, view
+        self.window = until(
+            lambda: self.do("search", "--onlyvisible", "--name", "^xrviewer$", check=False), "the window", 60
+        )
+        until(lambda: where(self.picture()[:, PANEL:], RED).any(), "the scene", 60)
+
+    def do(self, *arguments, check=True):
+        command = ["xdotool", *map(str, arguments)]
+        return subprocess.run(
+            command,
+            env={"DISPLAY": self.display, "PATH": os.environ["PATH"]},
+            capture_output=True,
+            text=True,
+            check=check,
+        ).stdout.strip()
+
+    def picture(self):
+        return screen(self.display)
+
+    def find(self, colour):
+        """In the view, right of the panel."""
+        mask = where(self.picture(), colour)
+        mask[:, :PANEL] = False
+        return mask
+
+    def move(self, x, y):
+        self.do("mousemove", round(x), round(y))
+        self.settle()
+
+    def settle(self):
+        time.sleep(0.5)
+
+
+@pytest.fixture
+def open_desk(stage, tmp_path):
+    if not all(map(shutil.which, ("Xvfb", "xdotool", "openbox"))):
+        missing("Xvfb, xdotool or openbox is not installed")
+    borderless = tmp_path / "openbox.xml"
+    borderless.write_text(
+        '<openbox_config xmlns="http://openbox.org/3.4/rc"><applications><application class="*"><decor>no</decor></application></applications><mouse/><keyboard/></openbox_config>'
+    )
+
+    @contextmanager
+    def begin(**options):
+        with x_server("1312x720") as display:
+            environment = os.environ | {"DISPLAY": display}
+            with (
+                running(["openbox", "--config-file", borderless], env=environment, stderr=subprocess.DEVNULL),
+                viewer(tmp_path, stage(*ROOM), "--eye-size", "320x240", environment=environment, **options) as view,
+            ):
+                yield Desk(display, view)
+
+    return begin
+
+
+def test_it_shows_either_eye_or_both_in_true_colour_and_shape(open_desk):
+    with open_desk() as desk:
+        assert desk.picture()[340, PANEL + 380] == pytest.approx([128] * 3, abs=1)
+        rows, columns = np.nonzero(desk.find(RED))
+        assert np.ptp(columns) == pytest.approx(np.ptp(rows), rel=0.12)
+        left = columns.mean()
+        desk.do("key", "2")
+        until(
+            lambda: centre_of(desk.find(RED))[0] == pytest.approx(left - 480 * 0.063 / 0.5, abs=3), "the right eye", 20
+        )
+        desk.do("key", "3")
+        until(lambda: np.ptp(np.nonzero(desk.find(RED))[1]) > 400, "both eyes", 20)
+        desk.do("key", "1", "windowsize", desk.window, 800, 700)
+        until(lambda: 30 < np.ptp(np.nonzero(desk.find(RED))[1]) < 42, "a smaller picture", 20)
+        rows, columns = np.nonzero(desk.find(RED))
+        assert np.ptp(columns) == pytest.approx(np.ptp(rows), rel=0.15)
+    assert "Simulating a headset. No OpenXR runtime" in desk.view.output
+
+
+def test_the_keyboard_and_mouse_drive_the_simulated_headset(open_desk, tmp_path):
+    with open_desk() as desk:
+        view = desk.view
+        until(lambda: view.physics, "physics")
+        desk.settle()
+        desk.move(*centre_of(desk.find(GREEN)))
+        desk.do("click", 1)
+        desk.settle()
+        desk.do("mousedown", 1)
+        desk.settle()
+        desk.move(PANEL + 480, 330)
+        until(lambda: view.physics["position"][2] > 1.55, "the box to follow the mouse", 20)
+        desk.do("mouseup", 1)
+        desk.move(PANEL + 100, 700)
+        desk.do("keydown", "t")
+        until(lambda: desk.find(BLUE).sum() > 500, "the arc", 20)
+        desk.do("keyup", "t")
+        desk.settle()
+        desk.do("key", "x", "sleep", 0.5, "keydown", "e", "sleep", 0.5, "keyup", "e", "key", "space", "key", "p")
+        until(lambda: "paused" in view.output and list(tmp_path.glob("xrviewer-*.png")), "a pause and a screenshot", 20)
+        report = view.interrupt()
+    x, y, z = report["head"]["position"]
+    assert x < -0.5 and y > -1.5 and z > 1.8
+    assert report["head"]["orientation"][2] == pytest.approx(-np.sin(np.radians(15)) / 2**0.5, abs=0.01)
+    assert (report["phase"], report["selection"]) == ("paused", "/Box")
+
+
+def test_an_onlooker_sees_the_wearer_grabs_with_the_mouse_and_uses_the_panel(open_desk, tmp_path):
+    with open_desk() as desk:
+        view = desk.view
+        until(lambda: view.physics, "physics")
+        before = centre_of(desk.find(GREEN))
+        desk.do("key", "5")
+        until(lambda: np.abs(centre_of(desk.find(GREEN)) - before).max() > 30, "the free camera", 20)
+        desk.settle()
+        x, y = centre_of(desk.find(GREEN))
+        desk.move(x, y)
+        desk.do("mousedown", 1)
+        desk.settle()
+        desk.move(x, y - 120)
+        until(lambda: view.physics["position"][2] > 1.5, "the box to follow the mouse", 20)
+        desk.do("mouseup", 1)
+        for place in ((175, 78), (30, 246)):  # The Comfort tab, then its Teleport and turn switch.
+            desk.move(*place)
+            desk.do("click", 1)
+            desk.settle()
+        report = view.interrupt()
+    assert report["head"]["position"] == pytest.approx([0, -2, 1.6])
+    assert json.loads((tmp_path / "config" / "xrviewer" / "preferences.json").read_text())["locomotion"] is False
+
+
+def test_frames_keep_coming_while_the_main_thread_is_blocked_or_the_window_minimised(open_desk, tmp_path):
+    def frames_between(start, end):
+        return sum(start < float(line) < end for line in (tmp_path / "frames").read_text().split())
+
+    with open_desk(program=("-c", INSTRUMENTED)) as desk:
+        (tmp_path / "stall").touch()
+        start = float(
+            until(lambda: (tmp_path / "stalled").exists() and (tmp_path / "stalled").read_text(), "the stall", 30)
+        )
+        assert frames_between(start, start + 1) > 0 and frames_between(start + 1, start + 2) > 0
+        desk.do("windowminimize", "--sync", desk.window)
+        start = time.time()
+        until(lambda: frames_between(start, np.inf) > 30, "frames while minimised", 30)
+        desk.do("windowactivate", "--sync", desk.window)
+        until(lambda: desk.find(RED).any(), "the picture to come back", 30)

@@ -1,0 +1,94 @@
+"""Real X servers and real xrviewer processes for tests."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+
+import numpy as np
+from PIL import ImageGrab
+
+PATIENCE = 400  # Long enough for a first run to compile its kernels [s].
+
+
+def until(condition, what, seconds=PATIENCE):
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.05)
+    return result
+
+
+@contextmanager
+def running(command, **options):
+    process = subprocess.Popen(command, **options)
+    try:
+        yield process
+    finally:
+        process.terminate()
+        try:
+            process.wait(5)
+        except subprocess.TimeoutExpired:
+            process.kill()
+            process.wait()
+
+
+@contextmanager
+def x_server(size):
+    """Yields its DISPLAY."""
+    read, write = os.pipe()
+    command = ["Xvfb", "-displayfd", str(write), "-screen", "0", f"{size}x24", "-nolisten", "tcp", "-noreset"]
+    with running(command, pass_fds=[write], stderr=subprocess.DEVNULL), os.fdopen(read) as answer:
+        os.close(write)
+        yield f":{answer.readline().strip()}"
+
+
+def screen(display):
+    return np.asarray(ImageGrab.grab(xdisplay=display).convert("RGB"))
+
+
+HOOK = """
+import json, os
+def hook(model, state, control, frame_index, dt):
+    with open(__file__ + ".new", "w") as file:
+        json.dump({"frame": frame_index, "pid": os.getpid(), "position": state.body_q.numpy()[0, :3].tolist()}, file)
+    os.replace(__file__ + ".new", __file__ + ".json")
+"""
+
+
+class Viewer:
+    """`xrviewer view`, unmodified. A control hook tells the test where the first body is."""
+
+    def __init__(self, process, folder):
+        self.process, self._folder = process, folder
+
+    @property
+    def output(self):
+        return (self._folder / "output").read_text()
+
+    @property
+    def physics(self):
+        assert self.process.poll() is None, self.output
+        path = self._folder / "hook.py.json"
+        return json.loads(path.read_text()) if path.exists() else None
+
+    def interrupt(self):
+        """Ctrl-C. Returns the report."""
+        self.process.send_signal(signal.SIGINT)
+        assert self.process.wait(30) == 0, self.output
+        return json.loads((self._folder / "report.json").read_text())
+
+
+@contextmanager
+def viewer(folder, *arguments, environment, program=("-m", "xrviewer")):
+    (folder / "hook.py").write_text(HOOK)
+    options = "--control-hook", f"{folder / 'hook.py'}:hook", "--report", folder / "report.json"
+    command = [sys.executable, *program, "view", *map(str, (*arguments, *options))]
+    with (
+        (folder / "output").open("w") as output,
+        running(command, env=environment, cwd=folder, stdout=output, stderr=output) as process,
+    ):
+        yield Viewer(process, folder)
