@@ -89,7 +89,10 @@ def test_an_install_from_a_git_url_shows_the_playground_from_elsewhere(tmp_path)
         f"git+{repository.as_uri()}",
     )
     subprocess.run([sys.executable, "-m", *install], check=True)
-    script = "import xrviewer; print(xrviewer.__file__); xrviewer.view(headset='simulated', mirror=False, eye_size=(160, 160), frames=2, screenshot='eyes.png')"
+    script = (
+        "import xrviewer; print(xrviewer.__file__)\n"
+        "xrviewer.view(headset='simulated', mirror=False, eye_size=(160, 160), frames=2, screenshot='eyes.png')"
+    )
     shown = subprocess.run(
         [sys.executable, "-c", script],
         cwd=tmp_path,

@@ -19,7 +19,7 @@ def pack(positions: Array, normals: ArrayLike = 0.0, uvs: ArrayLike = 0.0, colou
 def grid_triangles(rows: int, columns: int) -> Array:
     """Two triangles for each cell of a row-major grid of vertices."""
     corner = (np.arange(rows - 1)[:, None] * columns + np.arange(columns - 1)).reshape(-1, 1)
-    return (corner + np.array([0, 1, columns + 1, 0, columns + 1, columns])).reshape(-1, 3).astype(np.uint32)
+    return np.asarray(corner + (0, 1, columns + 1, 0, columns + 1, columns), np.uint32).reshape(-1, 3)
 
 
 def lathe(profile: ArrayLike, sides: int) -> Shape:

@@ -18,7 +18,7 @@ from .interactions.input import Side
 from .interactions.spatial import ZERO, Array, Pose, Quaternion, Vector, vector
 from .link.messages import FRAME, Reply
 from .link.options import SceneOptions, scene_options
-from .renderers.painter import Painter
+from .renderers.choice import RendererChoice, check_renderer, make_painter
 from .scripted import Hand, Head
 
 Fov = float | Sequence[Sequence[float]]
@@ -40,7 +40,13 @@ class Simulation:
     """A scene and a scripted person in it. `simulate` makes one."""
 
     def __init__(
-        self, options: SceneOptions, headset: SimulatedHeadset, partition: str | None, hands: bool, link_delay: int
+        self,
+        options: SceneOptions,
+        headset: SimulatedHeadset,
+        partition: str | None,
+        hands: bool,
+        link_delay: int,
+        renderer: RendererChoice,
     ) -> None:
         from .sources.lock_step import LockStepSource  # noqa: PLC0415  `view` keeps USD out of the display's process.
 
@@ -48,7 +54,7 @@ class Simulation:
         self._headset = headset
         self._source = LockStepSource(options, link_delay)
         self._session = Session(self._source, headset, Comfort(), partition, scripted=True)
-        self._loop = FrameLoop(self._session, lambda: Painter(samples=4))
+        self._loop = FrameLoop(self._session, lambda: make_painter(renderer, self._session, samples=4))
         self._session.receive(math.inf)
         self.focused = True
         """False is the headset's own menu coming up."""
@@ -67,6 +73,8 @@ class Simulation:
     def close(self) -> None:
         self._source.close()
         if self._context:
+            self._context.make_current()
+            self._loop.painter.close()
             self._context.close()
             self._context = None
 
@@ -129,6 +137,7 @@ def simulate(
     device: str | None = None,
     control_hook: str | None = None,
     link_delay: int = 0,
+    renderer: RendererChoice = "gl",
     fov: Fov = 90.0,
     ipd: float = 0.063,
 ) -> Simulation:
@@ -145,6 +154,7 @@ def simulate(
         device: A Warp device, such as "cpu" or "cuda:0". By default, whichever suits the scene.
         control_hook: "file.py:function", called as `function(model, state, control, frame_index, dt)`.
         link_delay: How many frames each message takes between the display and the source, either way.
+        renderer: What draws the eyes, as for `view`.
         fov: The horizontal field of view [degrees] or, for each eye, its signed (left, right, up, down) angles.
         ipd: The distance between the eyes [m].
 
@@ -157,6 +167,7 @@ def simulate(
         left = right = Frustum.symmetric(math.radians(fov), eye_size[0] / eye_size[1])
     else:
         left, right = (Frustum(*(math.tan(math.radians(angle)) for angle in eye)) for eye in fov)
+    check_renderer(renderer)
     headset = SimulatedHeadset(eye_size, (left, right), ipd, live=False)
     options = scene_options(scene, variant, make_dynamic, partition_by, device, control_hook)
-    return Simulation(options, headset, partition, hands, link_delay)
+    return Simulation(options, headset, partition, hands, link_delay, renderer)

@@ -17,7 +17,7 @@ from typing import Literal
 from .display.frame_loop import FrameLoop
 from .display.outputs import Outputs, output_path
 from .display.session import Session
-from .errors import GraphicsError, HeadsetError
+from .errors import HeadsetError
 from .graphics.context import Context, has_display, open_context
 from .graphics.objects import is_software
 from .graphics.views import Frustum
@@ -28,13 +28,12 @@ from .link.options import scene_options
 from .link.source import Source
 from .mirror.window import Window
 from .preferences import Preferences
-from .renderers.painter import Painter
+from .renderers.choice import RendererChoice, check_renderer, make_painter
 from .scenes import locate
 
 log = logging.getLogger("xrviewer")
 
 HeadsetChoice = Literal["auto", "openxr", "simulated"]
-RendererChoice = Literal["auto", "ovrtx", "gl"]
 
 _WINDOW_SIZE = (1312, 720)
 _LOADING_SECONDS = 0.003
@@ -72,16 +71,15 @@ def view(
     Raises:
         XRViewerError: The scene, the headset or the graphics cannot be used.
     """
-    if headset not in ("auto", "openxr", "simulated") or renderer not in ("auto", "ovrtx", "gl"):
-        raise ValueError(f"There is no headset {headset!r} with renderer {renderer!r}.")
+    if headset not in ("auto", "openxr", "simulated"):
+        raise ValueError(f"There is no headset {headset!r}.")
     if frames is not None and frames < 1:
         raise ValueError(f"frames must be at least 1, not {frames}.")
-    if renderer == "ovrtx":
-        raise GraphicsError("This version of xrviewer has no OVRTX back end. Use --renderer gl.")
+    check_renderer(renderer)
     options = scene_options(scene, variant, make_dynamic, partition_by, device, control_hook)
     locate(options.scene)
     settings = DisplaySettings(
-        headset, partition, mirror, eye_size, frames, output_path(screenshot), output_path(report)
+        headset, renderer, partition, mirror, eye_size, frames, output_path(screenshot), output_path(report)
     )
     with closing(ChildSource(options)) as source:
         show(source, settings)
@@ -90,6 +88,7 @@ def view(
 @dataclass(frozen=True)
 class DisplaySettings:
     headset: HeadsetChoice = "auto"
+    renderer: RendererChoice = "auto"
     partition: str | None = None
     mirror: bool = True
     eye_size: tuple[int, int] | None = None
@@ -131,7 +130,8 @@ def _run(source: Source, settings: DisplaySettings, context: Context, window: Wi
         headset = cleanup.enter_context(closing(_choose_headset(settings, context)))
         preferences = Preferences.load()
         session = Session(source, headset, preferences.comfort, settings.partition, scripted=False)
-        loop = FrameLoop(session, lambda: Painter(samples=0 if is_software() else 4), _LOADING_SECONDS)
+        painter = cleanup.enter_context(closing(make_painter(settings.renderer, session, 0 if is_software() else 4)))
+        loop = FrameLoop(session, lambda: painter, _LOADING_SECONDS)
         outputs = Outputs(loop, settings.frames, settings.screenshot, settings.report)
         loop.onlookers.append(outputs)
         # A run of so many frames is a measurement, not someone's first use.

@@ -13,7 +13,7 @@ import pytest
 from tests.conftest import missing
 from tests.person import centre_of, where
 from tests.processes import running, screen, until, viewer, x_server
-from tests.stages import BLUE, FLOOR, GREEN, RED, body, glowing, marker, painted, placed, poster, prim, wall
+from tests.stages import FLOOR, GREEN, RED, body, glowing, marker, painted, placed, poster, prim, wall
 
 ROOM = (
     prim("Camera", "Camera", placed((0, -2, 1.6), (90, 0, 0))),
@@ -85,7 +85,9 @@ def open_desk(stage, tmp_path):
         missing("Xvfb, xdotool or openbox is not installed")
     borderless = tmp_path / "openbox.xml"
     borderless.write_text(
-        '<openbox_config xmlns="http://openbox.org/3.4/rc"><applications><application class="*"><decor>no</decor></application></applications><mouse/><keyboard/></openbox_config>'
+        '<openbox_config xmlns="http://openbox.org/3.4/rc">'
+        '<applications><application class="*"><decor>no</decor></application></applications>'
+        "<mouse/><keyboard/></openbox_config>"
     )
 
     @contextmanager
@@ -135,7 +137,7 @@ def test_the_keyboard_and_mouse_drive_the_simulated_headset(open_desk, tmp_path)
         desk.do("mouseup", 1)
         desk.move(PANEL + 100, 700)
         desk.do("keydown", "t")
-        until(lambda: desk.find(BLUE).sum() > 500, "the arc", 20)
+        until(lambda: (np.diff(desk.picture()[:, PANEL:, ::2].astype(int)) > 100).sum() > 500, "the arc", 20)
         desk.do("keyup", "t")
         desk.settle()
         desk.do("key", "x", "sleep", 0.5, "keydown", "e", "sleep", 0.5, "keyup", "e", "key", "space", "key", "p")

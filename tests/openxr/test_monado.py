@@ -49,7 +49,8 @@ def lift_and_teleport(stage, tmp_path, *, with_display):
                 (high_x, high_y), (low_x, low_y) = (centre_of(where(eye, colour)) for colour in (RED, GREEN))
                 assert high_y < low_y and high_x > low_x
                 assert eye[240, 240] == pytest.approx([128] * 3, abs=1)
-            assert centre_of(where(eyes[0], RED))[0] > centre_of(where(eyes[1], RED))[0] + 20
+            disparity = centre_of(where(eyes[0], RED))[0] - centre_of(where(eyes[1], RED))[0]
+            assert disparity == pytest.approx(0.063 * 240 / np.tan(np.radians(42.5)), abs=1), "Monado shows 85 degrees"
 
             service.right.position = (0, 1.1, -0.2)
             service.send()
@@ -113,7 +114,8 @@ def test_a_tracked_hand_pinches_and_lifts_a_body(stage, tmp_path):
         wait_frames(view, 0.5)
         service.right.position = (0, 1.1, -0.45)
         service.send()
-        until(lambda: view.physics["position"][2] == pytest.approx(1.1, abs=0.01), "the box to rise", 30)
+        wait_frames(view, 1)
+        assert view.physics["position"][2] == pytest.approx(1.1, abs=0.01)
         service.right.pinch = 0
         service.send()
         until(lambda: view.physics["position"][2] < 0.72, "the box to fall", 30)

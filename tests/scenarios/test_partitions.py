@@ -83,9 +83,14 @@ def test_instances_carry_their_own_partition(stand_in):
         for name, x in (("a", -0.5), ("b", 0.5))
     ]
     scattered = prim(
-        "PointInstancer", "Many", "rel prototypes = </Many/Green>", "int[] protoIndices = [0, 0]", "point3f[] positions = [(-0.5, 0, 1), (0.5, 0, 1)]",
-        'token[] primvars:omni:scenePartition = ["a", "b"] (interpolation = "vertex")', marker("Green", (0, 0, 0), GREEN, parent="/Many"),
-    )  # fmt: skip
+        "PointInstancer",
+        "Many",
+        "rel prototypes = </Many/Green>",
+        "int[] protoIndices = [0, 0]",
+        "point3f[] positions = [(-0.5, 0, 1), (0.5, 0, 1)]",
+        'token[] primvars:omni:scenePartition = ["a", "b"] (interpolation = "vertex")',
+        marker("Green", (0, 0, 0), GREEN, parent="/Many"),
+    )
     xr = stand_in(prototype, *natives, scattered)
     for name, column in (("a", 120), ("b", 200)):
         xr.command("enter", partition=name)

@@ -25,14 +25,54 @@ def workshop(metres, up, kilograms):
 
     torque = 1 / (kilograms * metres**2)
     return [
-        prim("PhysicsScene", "Physics", f"float physics:gravityMagnitude = {7 / metres}", f"vector3f physics:gravityDirection = {direction(0, 0, -1)}"),
+        prim(
+            "PhysicsScene",
+            "Physics",
+            f"float physics:gravityMagnitude = {7 / metres}",
+            f"vector3f physics:gravityDirection = {direction(0, 0, -1)}",
+        ),
         wall("Floor", at(0, 0, -0.05), size(10, 10, 0.1)),
-        cube("Thrown", at(-1, 0, 0.6), size(0.2, 0.2, 0.2), painted(RED), f"float physics:density = {500 * metres**3 / kilograms}", f"vector3f physics:velocity = {numbers(at(1, 0, 1))}", f"vector3f physics:angularVelocity = {direction(0, 0, 90)}", apis=BODY),
+        cube(
+            "Thrown",
+            at(-1, 0, 0.6),
+            size(0.2, 0.2, 0.2),
+            painted(RED),
+            f"float physics:density = {500 * metres**3 / kilograms}",
+            f"vector3f physics:velocity = {numbers(at(1, 0, 1))}",
+            f"vector3f physics:angularVelocity = {direction(0, 0, 90)}",
+            apis=BODY,
+        ),
         body("Slider", at(0, 1, 1), size(0.2, 0.2, 0.2), mass=2 / kilograms),
-        joint("Prismatic", "Rail", None, "/Slider", f"float physics:upperLimit = {0.3 / metres}", "float physics:lowerLimit = 0", f"float drive:linear:physics:stiffness = {20 / kilograms}", f"float drive:linear:physics:targetPosition = {0.5 / metres}", at=(at(0, 1, 1), (0, 0, 0)), apis=("PhysicsDriveAPI:linear",)),
-        body("Bob", at(1, 0.5, 1), size(0.1, 1, 0.1), f"float3 physics:diagonalInertia = {numbers([0.4 * torque] * 3)}", mass=3 / kilograms),
-        joint("Revolute", "Pivot", None, "/Bob", f"float drive:angular:physics:stiffness = {0.3 * torque}", f"float drive:angular:physics:damping = {0.02 * torque}", at=(at(1, 0, 1), at(0, -0.5, 0) * metres), apis=("PhysicsDriveAPI:angular",)),
-    ]  # fmt: skip
+        joint(
+            "Prismatic",
+            "Rail",
+            None,
+            "/Slider",
+            f"float physics:upperLimit = {0.3 / metres}",
+            "float physics:lowerLimit = 0",
+            f"float drive:linear:physics:stiffness = {20 / kilograms}",
+            f"float drive:linear:physics:targetPosition = {0.5 / metres}",
+            at=(at(0, 1, 1), (0, 0, 0)),
+            apis=("PhysicsDriveAPI:linear",),
+        ),
+        body(
+            "Bob",
+            at(1, 0.5, 1),
+            size(0.1, 1, 0.1),
+            f"float3 physics:diagonalInertia = {numbers([0.4 * torque] * 3)}",
+            mass=3 / kilograms,
+        ),
+        joint(
+            "Revolute",
+            "Pivot",
+            None,
+            "/Bob",
+            f"float drive:angular:physics:stiffness = {0.3 * torque}",
+            f"float drive:angular:physics:damping = {0.02 * torque}",
+            at=(at(1, 0, 1), at(0, -0.5, 0) * metres),
+            apis=("PhysicsDriveAPI:angular",),
+        ),
+    ]
 
 
 @pytest.mark.parametrize("up", ["Z", "Y"])

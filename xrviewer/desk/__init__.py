@@ -1,1 +1,1 @@
-"""The person at the desk: what their window shows, and what their keyboard and mouse do. It runs on the frame thread."""
+"""The person at the desk: what their window shows, and what their keys and mouse do. It runs on the frame thread."""

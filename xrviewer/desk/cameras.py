@@ -34,6 +34,10 @@ class Cameras:
     def choices(self) -> list[str]:
         return [*CHOICES, *(camera.path for camera in self._session.world.replica.scene.cameras)]
 
+    @property
+    def follows_wearer(self) -> bool:
+        return self.chosen in (LEFT, RIGHT, BOTH, SPECTATOR)
+
     def update(self, keys: Keyboard, dt: float) -> None:
         head, world = self._session.interactor.head, self._session.world
         # Smoothing in tracking space lets a teleport cut, where a glide would make onlookers ill.

@@ -16,13 +16,13 @@ from xrviewer.headsets.headset import Frame
 from xrviewer.headsets.simulated import SimulatedHeadset
 from xrviewer.interactions.input import Controller
 from xrviewer.interactions.interactor import DESK
-from xrviewer.interactions.spatial import vector
+from xrviewer.interactions.spatial import Pose, vector
 from xrviewer.mirror.readback import Readback
 from xrviewer.mirror.window import Window
 from xrviewer.panels.book import Book
 from xrviewer.panels.ui import Ui
 
-from .cameras import CHOICES, FREE, Cameras
+from .cameras import Cameras
 from .keyboard import Keyboard
 from .picture import MirrorPicture
 from .puppet import MouseController, walked
@@ -31,6 +31,7 @@ log = logging.getLogger("xrviewer")
 
 _EM, _PANEL_EMS = 16.0, 22
 _PERIOD = 1 / 60
+_HELD_AT = vector(0.24, -0.24, -0.48)  # In the head's frame.
 _ZOOM = 1.15
 _SHORTCUTS: dict[str, tuple[str, dict[str, int]]] = {
     "period": ("step", {}),
@@ -61,35 +62,37 @@ class Desk:
         return round(_PANEL_EMS * self._ui.em) if self._shows_panel else 0
 
     def steer(self) -> Controller | None:
-        now, keys = time.perf_counter(), self._keys
+        if (image := self._readback.finished()) is not None:
+            self._window.offer(image)
+        now, keys, headset = time.perf_counter(), self._keys, self._session.headset
         dt, self._steered = min(now - self._steered, 0.25), now
         keys.read(self._window.events, self._ui.io, self._panel_width)
         self._shortcuts()
         self.cameras.update(keys, dt)
-        interactor, headset = self._session.interactor, self._session.headset
         is_in_view = keys.cursor[0] >= self._panel_width or "mouse0" in keys.down
         ray = self._picture.ray(*keys.cursor) if is_in_view else None
-        is_wearer = (
-            isinstance(headset, SimulatedHeadset) and self.cameras.chosen in CHOICES and self.cameras.chosen != FREE
-        )
         if isinstance(headset, SimulatedHeadset):
             headset.devices = [None, None]
-        if not (is_wearer and isinstance(headset, SimulatedHeadset)):
-            aim = ray and DESK.tracked(ray)
-            return aim and self._mouse.read(keys, aim, aim.position, interactor.mouse, now)
-        before, side = headset.head, interactor.comfort.main_hand
-        headset.head = walked(before, keys, dt)
+            if self.cameras.follows_wearer:
+                self._wear(headset, ray, now, dt)
+                return None
+        if ray is None:
+            return None
+        aim = DESK.tracked(ray)
+        return self._mouse.read(keys, aim, aim.position, self._session.interactor.mouse, now)
+
+    def _wear(self, headset: SimulatedHeadset, ray: Pose | None, now: float, dt: float) -> None:
+        keys, interactor = self._keys, self._session.interactor
+        side = interactor.comfort.main_hand
         control = interactor.hands[side]
+        in_view = headset.head.inverse() @ interactor.rig.tracked(ray) if ray else Pose()
+        head = headset.head = walked(headset.head, keys, dt)
         if keys.wheel and not control.grab and interactor.comfort.locomotion:
             interactor.zoom(_ZOOM**keys.wheel)
-        aim = headset.head @ before.inverse() @ interactor.rig.tracked(ray) if ray else headset.head
-        held_at = headset.head.apply(vector(0.17 if side else -0.17, -0.15, -0.36))
-        headset.devices[side] = self._mouse.read(keys, aim, held_at, control, now)
-        return None
+        held_at = head.apply(_HELD_AT * (1 if side else -1, 1, 1))
+        headset.devices[side] = self._mouse.read(keys, head @ in_view, held_at, control, now)
 
     def watch(self, frame: Frame, eyes: Target | None) -> None:
-        if (image := self._readback.finished()) is not None:
-            self._window.offer(image)
         now = time.perf_counter()
         if self._readback.is_busy or not self._window.is_watched or now < self._drawn + _PERIOD:
             return

@@ -39,15 +39,16 @@ class MirrorPicture:
         """From the eye or the camera through a point of the window, in the world."""
         if not (self._panes and self._target):
             return None
-        (left, bottom, width, height), view = max(self._panes, key=lambda pane: (pane[0][0] <= x, pane[0][0]))
-        if isinstance(view, int):
-            eye = self._eyes[view]
-            view = replace(eye, pose=self._loop.session.interactor.rig.pose(eye.pose))
+        (left, bottom, width, height), view = self._panes[-1] if x >= self._panes[-1][0][0] else self._panes[0]
+        if isinstance(view, int):  # An eye goes where the head has gone since it was drawn.
+            interactor = self._loop.session.interactor
+            view = replace(self._eyes[view], pose=interactor.rig.pose(interactor.head @ self._eyes[view].pose))
         direction = view.direction((x - left) / width, 1 - (self._target.size[1] - y - bottom) / height)
         return Pose(view.pose.position, facing(direction, rotate(view.pose.orientation, Y)))
 
     def _show_eyes(self, frame: Frame, eyes: Target, which: tuple[int, ...], target: Target, area: Rectangle) -> None:
-        self._eyes = frame.eyes
+        to_head = self._loop.session.interactor.head.inverse()
+        self._eyes = tuple(replace(eye, pose=to_head @ eye.pose) for eye in frame.eyes)
         # An eye's pixels need not be square, so its shape comes from its frustum.
         frustum = frame.eyes[which[0]].frustum
         aspect = (frustum.right - frustum.left) / (frustum.up - frustum.down)
@@ -67,7 +68,7 @@ class MirrorPicture:
         own = self._own_view = fitted(self._own_view, area[2:])
         is_shared = layout is loop.session.world.layout
         overlay = loop.overlay(for_wearer=False) if is_shared else None
-        if overlay and self._cameras.chosen not in self._cameras.choices[:4]:
+        if overlay and not self._cameras.follows_wearer:
             loop.feedback.add_head(overlay, view.pose.position)
         loop.paint(replace(loop.shot([view]), layout=layout), overlay, own)
         own.copy((0, 0, *own.size), target, area)

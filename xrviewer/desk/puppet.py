@@ -35,7 +35,7 @@ class MouseController:
         self._clicks = 0
 
     def read(self, keys: Keyboard, aim: Pose, held_at: Vector, control: HandControl, now: float) -> Controller:
-        """`aim` starts at the eye, so that what is held stays under the cursor. The controller is drawn at `held_at`."""
+        """`aim` starts at the eye, so what is held stays under the cursor. The controller is drawn at `held_at`."""
         if "mouse0" in keys.pressed:
             self._pressed_at = (now, keys.cursor)
         if keys.wheel and control.grab:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from itertools import pairwise
+
 import numpy as np
 
 from xrviewer.interactions.board import WRIST_BUTTON_RADIUS, wrist_button
@@ -28,8 +30,8 @@ _TEXT_ANGLE = 0.04  # A line's height over its distance: letters about 1.9 degre
 _KNUCKLES = [finger[1] for finger in FINGERS]
 _BONES = np.array(
     [
-        *(pair for finger in FINGERS for pair in zip((Joint.WRIST, *finger), finger, strict=False)),
-        *zip(_KNUCKLES, _KNUCKLES[1:], strict=False),
+        *(pair for finger in FINGERS for pair in pairwise((Joint.WRIST, *finger))),
+        *pairwise(_KNUCKLES),
     ]
 )
 _CIRCLE = np.linspace(0, 2 * np.pi, 33)[:, None]

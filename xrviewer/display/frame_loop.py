@@ -48,10 +48,11 @@ class FrameLoop:
 
     def frame(self) -> Frame:
         session, headset = self.session, self.session.headset
-        mice = [onlooker.steer() for onlooker in self.onlookers]
-        frame = headset.wait()
+        headset.wait()
         started = time.perf_counter()
         session.receive(self._loading_seconds)
+        mice = [onlooker.steer() for onlooker in self.onlookers]
+        frame = headset.read()
         session.act(session.interactor.update(frame.input, mouse=next(filter(None, mice), None)))
         session.navigation.follow(frame)
         if session.interactor.board:
@@ -86,7 +87,11 @@ class FrameLoop:
     def shot(self, views: Sequence[View]) -> Shot:
         world, interactor = self.session.world, self.session.interactor
         return Shot(
-            world, world.layout, views, View(interactor.world_head, Frustum(-1, 1, 1, -1), interactor.rig.scale)
+            world,
+            world.layout,
+            views,
+            View(interactor.world_head, Frustum(-1, 1, 1, -1), interactor.rig.scale),
+            interactor.rig,
         )
 
     def overlay(self, *, for_wearer: bool) -> Overlay:

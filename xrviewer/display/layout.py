@@ -64,7 +64,8 @@ class Extents:
         low, high = np.full((count + 1, 3), np.inf), np.full((count + 1, 3), -np.inf)
         np.minimum.at(low, owners, self.boxes[:, 0])
         np.maximum.at(high, owners, self.boxes[:, 1])
-        return np.nan_to_num(np.stack([low, high], axis=1)[:-1], posinf=0, neginf=0)
+        boxes: Array = np.nan_to_num(np.stack([low, high], axis=1)[:-1], posinf=0, neginf=0)
+        return boxes
 
     def overlap(self, a: int, b: int) -> bool:
         """Whether two partitions stand on the same ground, or within an arm's reach of it."""
@@ -106,5 +107,4 @@ def partition_under(point: Vector, extents: Extents, layout: Layout) -> int | No
 
 def _shared_ground(boxes: Array) -> Array:
     low, high = boxes[:, 0, :2], boxes[:, 1, :2]
-    shared: Array = (np.minimum(high[:, None], high) - np.maximum(low[:, None], low) > 1e-4).all(axis=2)
-    return shared
+    return np.asarray((np.minimum(high[:, None], high) - np.maximum(low[:, None], low)).min(axis=2) > 1e-4)

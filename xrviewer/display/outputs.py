@@ -76,7 +76,7 @@ class Outputs:
         head = session.interactor.world_head
         return session.report() | {
             "headset": session.headset.name,
-            "renderer": "gl",
+            "renderer": self._loop.painter.renderer_name,
             "gl_device": renderer_name(),
             "head": {"position": head.position.tolist(), "orientation": head.orientation.tolist()},
             "warnings": list(session.warnings),

@@ -73,7 +73,7 @@ class Replica:
             return
         if newest and (newest.jumps, _moment(newest)[0]) != (snapshot.jumps, _moment(snapshot)[0]):
             self._recent.clear()
-        # Showing the past by as long as snapshots have kept us waiting means there is always a later one to move towards.
+        # Lagging by as long as snapshots keep us waiting means there is always a later one to move towards.
         waited = self._waited if self._waited < _LONGEST_DELAY and snapshot.status.reason is None else 0.0
         self._delay, self._waited = max(self._delay * _DELAY_DECAY, waited), 0.0
         self._recent.append(snapshot)

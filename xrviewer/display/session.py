@@ -19,6 +19,7 @@ from xrviewer.interactions.intents import Carry, Flick, Intent, Landed, Pulse, R
 from xrviewer.interactions.interactor import Interactor
 from xrviewer.interactions.spatial import Motion, Pose
 from xrviewer.link.commands import Rejected, dispatch
+from xrviewer.link.controls import Controls
 from xrviewer.link.messages import (
     Command,
     Impact,
@@ -58,13 +59,19 @@ class Session:
         self.warnings: deque[str] = deque(maxlen=200)
         self.interactor = Interactor(World(Replica(empty_scene())), comfort)
         self.navigation = Navigation(self.interactor, headset, partition, life_size=scripted)
+        self.renderer_controls = Controls()
+        """Declared and applied in this half."""
         self.adjustments = Adjustments(self.request, self.say)
         self._scripted = scripted
         self._requests = itertools.count(1)
         self._outbox: list[Command] = []
         self._unanswered: dict[int, Callable[[Reply], None]] = {}
         self._passing_note = ("", 0.0)
-        self._own_commands = {"select": self._select, **self.navigation.commands}
+        self._own_commands: dict[str, Callable[..., None]] = {
+            "select": self._select,
+            "set": self._set,
+            **self.navigation.commands,
+        }
 
     @property
     def world(self) -> World:
@@ -81,11 +88,13 @@ class Session:
         return None if self.status.phase is Phase.UNAVAILABLE else self.status.reason
 
     def report(self, status: Status | None = None) -> dict[str, Any]:
-        report = asdict(status or self.status) | {"partition": self.world.partition_name, "selection": self.selection}
-        return report | {
-            "phase": report["phase"].value,
-            "controls": list(report["controls"]),
-            "telemetry": list(report["telemetry"]),
+        status = status or self.status
+        return asdict(status) | {
+            "phase": status.phase.value,
+            "controls": [asdict(control) for control in (*status.controls, *self.renderer_controls.declared)],
+            "telemetry": [asdict(reading) for reading in status.telemetry],
+            "partition": self.world.partition_name,
+            "selection": self.selection,
         }
 
     def say(self, text: str) -> None:
@@ -105,7 +114,7 @@ class Session:
             arguments.setdefault("path", self.selection)
         command = Command(name, arguments, generation, next(self._requests))
         try:
-            if name in self._own_commands:
+            if name in self._own_commands and (name != "set" or arguments.get("control") in self.renderer_controls):
                 dispatch(self._own_commands, command, self.status.stage_generation)
                 on_reply(Reply(command.request, None, self.status))
             elif len(self._unanswered) < MOST_UNANSWERED or name not in ("flick", "shake", "describe"):
@@ -205,6 +214,9 @@ class Session:
                 log.warning("%s", status.reason)
         elif status.reason != before.reason and status.phase is not Phase.READY:
             log.info("%s", status.reason or "Physics is running.")
+
+    def _set(self, control: str, value: object) -> None:
+        self.renderer_controls.set(control, value)
 
     def _select(self, path: str | None = None) -> None:
         replica = self.world.replica

@@ -72,7 +72,8 @@ class EGLContext:
             from OpenGL import EGL, error  # noqa: PLC0415  Windows has no EGL.
 
             self._egl = EGL
-            for self.display in self._displays():
+            for display in self._displays():
+                self.display = display
                 with suppress(error.Error):
                     self._create()
                     return

@@ -26,8 +26,10 @@ class Frame:
 class Headset(Protocol):
     name: str
 
-    def wait(self) -> Frame:
+    def wait(self) -> None:
         """Blocks until it is time to start the next frame. Each call is followed by one of `submit`."""
+
+    def read(self) -> Frame: ...
 
     def acquire(self) -> Target:
         """Where to draw this frame's eyes, side by side."""

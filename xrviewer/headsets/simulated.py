@@ -43,7 +43,7 @@ class SimulatedHeadset:
         self.pulses: deque[Pulse] = deque(maxlen=256)
         self._eye_size, self._frusta, self._ipd = eye_size, frusta, ipd
         self._metronome = Metronome() if live else None
-        self._frames = 0
+        self._now = 0.0
         self._target: Target | None = None
 
     @property
@@ -51,10 +51,11 @@ class SimulatedHeadset:
         sides = zip((-0.5, 0.5), self._frusta, strict=True)
         return tuple(View(self.head @ Pose(side * self._ipd * X), frustum) for side, frustum in sides)
 
-    def wait(self) -> Frame:
-        self._frames += 1
-        now = self._metronome.wait() if self._metronome else self._frames * FRAME
-        sample = InputSample(now, self.head, (self.devices[0], self.devices[1]), self.focused)
+    def wait(self) -> None:
+        self._now = self._metronome.wait() if self._metronome else self._now + FRAME
+
+    def read(self) -> Frame:
+        sample = InputSample(self._now, self.head, (self.devices[0], self.devices[1]), self.focused)
         return Frame(sample, self.eyes if self._metronome else ())
 
     def acquire(self) -> Target:

@@ -37,14 +37,14 @@ def _posed(side: Side, pinch: float, curl: float) -> tuple[Array, Array]:
     half_gap = (_OPEN_GAP + pinch * (_CLOSED_GAP - _OPEN_GAP)) / 2
     points = np.zeros((JOINT_COUNT, 3))
     points[Joint.PALM], points[Joint.WRIST] = _PALM, _WRIST
-    points[FINGERS[0]], points[FINGERS[1]] = (*_THUMB, ZERO), (*_INDEX, ZERO)
+    points[FINGERS[0]], points[FINGERS[1]] = (*_THUMB, (0, 0, 0)), (*_INDEX, (0, 0, 0))
     points[FINGERS[0], 1] -= half_gap * np.array([0, 0.2, 0.55, 1])
     points[FINGERS[1], 1] += half_gap * np.array([0, 0, 0.45, 0.8, 1])
     for finger, knuckle in zip(FINGERS[2:], _KNUCKLES, strict=True):
         angles = np.cumsum([0.2 + 1.2 * curl, 0.4 + 1.2 * curl, 0.3 + 0.7 * curl])
         bones = np.stack([np.zeros(3), -np.sin(angles), -np.cos(angles)], axis=1) * np.array(_BONES)[:, None]
         root = vector(*_WRIST) + 0.25 * (vector(*knuckle) - _WRIST)
-        points[finger] = root, knuckle, *(knuckle + np.cumsum(bones, axis=0))
+        points[finger] = np.vstack([root, knuckle, knuckle + np.cumsum(bones, axis=0)])
     mirror = 1 if side is Side.RIGHT else -1
     roll = about(Z, -mirror * _ROLL)
     return points * (mirror, 1, 1) @ Pose(ZERO, roll).matrix[:3, :3].T, roll

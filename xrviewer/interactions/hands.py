@@ -14,6 +14,7 @@ from .spatial import Motion, Pose, Vector, length, turn_between
 GRACE = 0.25
 """How long a hand may go untracked and keep what it is doing [s]."""
 
+_UP = Button()
 _VELOCITY_SMOOTHING = 0.02  # [s]
 
 
@@ -26,9 +27,9 @@ class Hand:
     grip: Motion
     grab: Button
     """Squeeze, or pinch."""
-    trigger: Button = Button()
-    primary: Button = Button()
-    menu: Button = Button()
+    trigger: Button = _UP
+    primary: Button = _UP
+    menu: Button = _UP
     stick: tuple[float, float] = (0.0, 0.0)
     tracked: bool = True
     """False during the grace period, when the hand stands still where it was last seen."""
@@ -45,10 +46,11 @@ class Hand:
         return self.aim.pose.position
 
     def frozen(self) -> Hand:
-        buttons = [Button(button.down) for button in (self.grab, self.trigger, self.primary, self.menu)]
-        return Hand(
-            self.device, Motion(self.aim.pose), Motion(self.grip.pose), *buttons, stick=self.stick, tracked=False
+        grab, trigger, primary, menu = (
+            Button(each.down) for each in (self.grab, self.trigger, self.primary, self.menu)
         )
+        aim, grip = Motion(self.aim.pose), Motion(self.grip.pose)
+        return Hand(self.device, aim, grip, grab, trigger, primary, menu, self.stick, tracked=False)
 
 
 class HandReader:
@@ -84,7 +86,7 @@ class HandReader:
             primary.then(device.primary),
             menu.then(device.menu),
         )
-        grip = self._differenced(device.grip, self._hand and self._hand.grip, dt)
+        grip = self._differenced(device.grip, self._hand.grip if self._hand else None, dt)
         if device.velocity is not None and device.spin is not None:
             grip = Motion(device.grip, device.velocity, device.spin)
         aim = grip.attached(device.grip.inverse() @ device.aim)
@@ -101,8 +103,8 @@ class HandReader:
             grip = aim.attached(aim.pose.inverse() @ pinch_pose)
         else:
             ray = self._ray.update(device, head, pinch_pose.position, dt)
-            aim = self._differenced(ray, self._hand and self._hand.aim, dt)
-            grip = self._differenced(pinch_pose, self._hand and self._hand.grip, dt)
+            aim = self._differenced(ray, self._hand.aim if self._hand else None, dt)
+            grip = self._differenced(pinch_pose, self._hand.grip if self._hand else None, dt)
         return Hand(device, aim, grip, grab)
 
     def _differenced(self, pose: Pose, before: Motion | None, dt: float) -> Motion:

@@ -11,6 +11,7 @@ from .spatial import ZERO, Pose, Vector, Y, Z, cross, facing, length, rotate, un
 CLOSED_GAP = 0.022
 OPEN_GAP = 0.038
 
+_TREMOR = 0.007  # [rad]
 _PALM_TO_FACE = math.cos(math.radians(40))
 _LOOKING_AT = math.cos(math.radians(40))
 
@@ -53,8 +54,8 @@ class SteadyRay:
         measured = unit(knuckle - (head.position - 0.15 * Y + 0.14 * self._outwards * right))
         if self._direction is None:
             self._direction = measured
-        # A one-euro filter: heavy smoothing at rest, little when the hand sweeps.
-        cutoff = 1.0 + 120.0 * length(measured - self._direction)
+        # Like a one-euro filter: heavy smoothing at rest, little when the hand sweeps.
+        cutoff = 0.8 + (length(measured - self._direction) / _TREMOR) ** 3
         blend = 1 - math.exp(-2 * math.pi * cutoff * dt)
         self._direction = unit(self._direction + blend * (measured - self._direction)) if length(measured) else -Z
         return Pose(origin, facing(self._direction, Y))

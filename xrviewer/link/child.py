@@ -19,6 +19,7 @@ class ChildSource:
         self._options = options
         self._status = Status()
         self._refusals: list[Reply] = []
+        self._reported = False
         self._start()
 
     now = staticmethod(time.perf_counter)

@@ -38,7 +38,11 @@ class Mailbox:
         if old is None:
             return new
         self._messages.remove(old)
-        return replace(new, commands=old.commands + new.commands) if isinstance(new, Input) else new
+        return (
+            replace(new, commands=old.commands + new.commands)
+            if isinstance(new, Input) and isinstance(old, Input)
+            else new
+        )
 
 
 class Pipe:

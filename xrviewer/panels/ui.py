@@ -1,4 +1,4 @@
-"""One Dear ImGui context, and the widgets that pages are made of. Every size is in ems, so one layout serves both places."""
+"""One Dear ImGui context, and the widgets that pages are made of. Sizes are in ems, to suit either place."""
 
 from __future__ import annotations
 
@@ -156,7 +156,7 @@ class Ui:
 
     def plot(self, label: str, values: Any, text: str) -> None:
         self._label(label)
-        top = 1.5 * float(values.max(initial=1e-3))
+        top = 2.2 * float(values.max(initial=1e-3))
         imgui.plot_lines(f"##{label}", values, 0, text, 0.0, top, (-1, 2 * self.em))
 
     def search(self, hint: str, text: str) -> str:

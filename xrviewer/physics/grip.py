@@ -35,10 +35,11 @@ class Grip:
         self._model = model
         self._anchor = ZERO
         self._gains = (0.0, 0.0, 0.0)
-        self._pull = np.zeros(1, kernels.Pull.numpy_dtype())
-        self._pull["body"] = -1
         device = model.device
-        self._pulls = wp.array(self._pull, dtype=kernels.Pull, device=device)
+        self._pulls = wp.zeros(1, dtype=kernels.Pull, device=device)
+        self._pull = self._pulls.numpy().copy()
+        self._pull["body"] = -1
+        self._pulls.assign(self._pull)
         self._seen = SimpleNamespace(
             body_q=wp.zeros(model.body_count, dtype=wp.transform, device=device),
             body_qd=wp.zeros(model.body_count, dtype=wp.spatial_vector, device=device),

@@ -160,7 +160,7 @@ class Simulation:
             self._bodies_to_joints()
 
     def velocity(self, body: int) -> Vector:
-        return self.twists[body, :3].astype(float)
+        return np.array(self.twists[body, :3], float)
 
     def _bodies_to_joints(self) -> None:
         newton.eval_ik(self.model, self.state, self.state.joint_q, self.state.joint_qd)

@@ -25,6 +25,16 @@ class Painter:
         self._overlays = OverlayRenderer(geometry)
         self._multisampled: dict[int, Target] = {}
 
+    @property
+    def renderer_name(self) -> str:
+        """Of the one that is drawing the eyes."""
+        return "gl"
+
+    def close(self) -> None:
+        """What is left goes with the context."""
+        for target in self._multisampled.values():
+            target.close()
+
     def paint(self, shot: Shot, overlay: Overlay | None, target: Target) -> None:
         canvas, views = target, len(shot.views)
         if self._samples:

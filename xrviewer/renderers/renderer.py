@@ -10,6 +10,7 @@ from xrviewer.display.layout import Layout
 from xrviewer.display.world import World
 from xrviewer.graphics.target import Target
 from xrviewer.graphics.views import View
+from xrviewer.interactions.rig import Rig
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,6 +22,8 @@ class Shot:
     views: Sequence[View]
     wearer: View
     """Detail is spent around here, whoever is looking."""
+    rig: Rig
+    """A different one from the last shot's means that the wearer has jumped, or is moving the world."""
 
 
 class Renderer(Protocol):

@@ -14,7 +14,7 @@ from xrviewer.physics.gestures import Gestures
 from xrviewer.physics.holding import Holding
 from xrviewer.usd.reader import Content
 
-from .controls import Controls
+from .controls import SimulationControls
 from .hook import ControlHook
 
 if TYPE_CHECKING:
@@ -47,10 +47,12 @@ class Playback:
     def __init__(self, content: Content, hook: ControlHook | None) -> None:
         self.content = content
         self.hook = hook
-        self.controls = Controls()
+        self.controls = SimulationControls()
         self.physics: Physics | None = None
         self.jumps = 0
         self.body_index = {path: index for index, path in enumerate(content.scene.bodies.paths)}
+        self._owed = 0.0
+        self._posed: tuple[int, Array, dict[int, Array]] | None = None
         self._rewind()
 
     def reset(self) -> None:
@@ -106,7 +108,7 @@ class Playback:
         self._owed = 0.0
         self._cost = 0.0
         self._pace: deque[tuple[int, int]] = deque(maxlen=90)
-        self._posed: tuple[int, Array, dict[int, Array]] | None = None
+        self._posed = None
 
     def _step_physics(self, physics: Physics, holds: tuple[Hold | None, ...], age: float) -> list[Impact]:
         started, simulation = time.perf_counter(), physics.simulation

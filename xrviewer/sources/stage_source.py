@@ -53,7 +53,7 @@ class StageSource:
         self._input = Input(generation, 0.0)
         self._paused = False
         self._stopped: tuple[Phase, str] | None = None
-        self._job: tuple[Phase, str, Future[Any], Callable[[Future[Any]], None]] | None = None
+        self._job: tuple[Phase, str, Future[Any], Callable[[Future[Any]], object]] | None = None
         self._request = 0
         self._holds_still = False
         self._now = 0.0
@@ -133,7 +133,7 @@ class StageSource:
 
     # Jobs
 
-    def _begin(self, phase: Phase, reason: str, work: Callable[[], Any], then: Callable[[Future[Any]], None]) -> None:
+    def _begin(self, phase: Phase, reason: str, work: Callable[[], Any], then: Callable[[Future[Any]], object]) -> None:
         self._job = (phase, reason, self._worker.submit(work), then)
         self._publish()
         self._finish_jobs()

@@ -31,7 +31,7 @@ class Animation:
     def nodes(self, seconds: float) -> Array:
         time = self._time_code(seconds)
         matrices = np.concatenate([np.empty((0, 4, 4)), *(gprim.matrices_at(time) for gprim in self._gprims)])
-        return np.nan_to_num(matrices[:, :3], posinf=0, neginf=0).astype(np.float32)
+        return np.array(np.nan_to_num(matrices[:, :3], posinf=0, neginf=0), np.float32)
 
     def meshes(self, seconds: float) -> dict[int, Array]:
         meshes: dict[int, Array] = {}

@@ -33,7 +33,7 @@ class Colliders:
     def read(
         self, prim: Usd.Prim, matrix: Array, body: int, body_prim: Usd.Prim | None, *, moves: bool
     ) -> list[Collider]:
-        """`matrix` takes the prim's space to its body's frame, or to the world. `moves` is false unless it is dynamic."""
+        """`matrix` takes the prim's space to its body's frame, or to the world. Only a dynamic body `moves`."""
         kind = prim.GetTypeName()
         if kind not in (*SOLIDS, "Mesh"):
             raise BadPrim(f"a {kind or 'typeless prim'} cannot be a collider")

@@ -57,7 +57,7 @@ def _per_point(primvar: Primvar, counts: Array) -> Array:
     values, total = primvar.values, int(counts.sum())
     if len(values) == len(counts):
         return np.repeat(values, counts, axis=0)
-    return values[np.linspace(0, len(values) - 1, total).round().astype(int)]
+    return np.take(values, np.linspace(0, len(values) - 1, total).round().astype(int), axis=0)
 
 
 def _sample(controls: Array, basis: str | None, wrap: str | None) -> Array:

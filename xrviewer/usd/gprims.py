@@ -132,7 +132,7 @@ class Gprims:
 
         def stamps(time: Usd.TimeCode) -> Array:
             centres = np.nan_to_num(np.array(attribute.Get(time) or []).reshape(-1, 3)[:count])
-            matrices = np.eye(4) * radii[:, None, None]
+            matrices: Array = np.eye(4) * radii[:, None, None]
             matrices[: len(centres), :3, 3], matrices[:, 3, 3] = centres, 1
             matrices[len(centres) :] = 0
             return matrices

@@ -114,7 +114,7 @@ def _dome(stage: Stage, prim: Usd.Prim, matrix: Array) -> Array:
 def _add_up(images: list[Array]) -> Array:
     height = max(map(len, images))
     rows, columns = np.arange(height)[:, None], np.arange(2 * height)
-    total: Array = sum(image[rows * len(image) // height, columns * len(image) // height] for image in images)
+    total: Array = np.sum([image[rows * len(image) // height, columns * len(image) // height] for image in images], 0)
     return total
 
 

@@ -71,7 +71,7 @@ def unit_surface(kind: str, proportions: tuple[float, ...] = ()) -> Surface:
         case "Point":
             vertices, triangles = shapes.sphere(sides=int(proportions[0]))
         case "Capsule":
-            vertices, triangles = shapes.capsule(*proportions[:2], height=proportions[2], sides=24)
+            vertices, triangles = shapes.capsule(proportions[0], proportions[1], proportions[2], sides=24)
         case _:
             vertices, triangles = shapes.frustum(proportions[0], proportions[1], proportions[2])
     corners = shapes.box_corners(vertices[:, :3].min(axis=0), vertices[:, :3].max(axis=0))

@@ -94,7 +94,7 @@ def quiet() -> Iterator[None]:
         delegate.TakeUncoalescedDiagnostics()
 
 
-def explain(error: Exception) -> str:
+def explain(error: BaseException) -> str:
     """An error's message on one line, without the C++ locations that USD adds."""
     if isinstance(error, Tf.ErrorException):
         return re.sub(r"\s+", " ", error.args[0].commentary).strip()

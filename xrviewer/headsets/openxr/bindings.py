@@ -7,10 +7,14 @@ _STICK = _POSES | {"trigger": "input/trigger/value", "stick": "input/thumbstick"
 
 SIMPLE = "khr/simple_controller"
 _PROFILES = {
-    "oculus/touch_controller": _STICK | {"squeeze": "input/squeeze/value", "primary": "input/{a}/click", "menu": "input/{b}/click"},
-    "valve/index_controller": _STICK | {"squeeze": "input/squeeze/value", "primary": "input/a/click", "menu": "input/b/click"},
-    "microsoft/motion_controller": _STICK | {"squeeze": "input/squeeze/click", "primary": "input/trackpad/click", "menu": "input/menu/click"},
-    "htc/vive_controller": _POSES | {
+    "oculus/touch_controller": _STICK
+    | {"squeeze": "input/squeeze/value", "primary": "input/{a}/click", "menu": "input/{b}/click"},
+    "valve/index_controller": _STICK
+    | {"squeeze": "input/squeeze/value", "primary": "input/a/click", "menu": "input/b/click"},
+    "microsoft/motion_controller": _STICK
+    | {"squeeze": "input/squeeze/click", "primary": "input/trackpad/click", "menu": "input/menu/click"},
+    "htc/vive_controller": _POSES
+    | {
         "trigger": "input/trigger/value",
         "squeeze": "input/squeeze/click",
         "pad": "input/trackpad",
@@ -18,7 +22,7 @@ _PROFILES = {
         "menu": "input/menu/click",
     },
     SIMPLE: _POSES | {"trigger": "input/select/click", "squeeze": "input/select/click", "menu": "input/menu/click"},
-}  # fmt: skip
+}
 _FACE_BUTTONS = {Side.LEFT: {"a": "x", "b": "y"}, Side.RIGHT: {"a": "a", "b": "b"}}
 
 

@@ -32,20 +32,26 @@ class OpenXRHeadset:
         session = self._connect()
         self.name = f"{session.runtime.headset} ({session.runtime.name})"
         self._session: Session | None = session
-        self._is_lost = False
+        self._is_lost = self._has_begun = False
         self._retry_at = self._clock_offset = 0.0
         self._idle = Metronome()
 
-    def wait(self) -> Frame:
+    def wait(self) -> None:
         self._reconnect()
-        frame = None
+        self._has_begun = False
         if self._session:
             with self._watching_for_loss():
-                frame = self._session.wait()
-        if frame:
-            self._clock_offset = frame.input.time - time.perf_counter()
-            return frame
-        nobody = InputSample(self._idle.wait() + self._clock_offset, None, (None, None), focused=False)
+                self._has_begun = self._session.wait()
+        if not self._has_begun:
+            self._idle.wait()
+
+    def read(self) -> Frame:
+        if self._session and self._has_begun:
+            with self._watching_for_loss():
+                frame = self._session.read()
+                self._clock_offset = frame.input.time - time.perf_counter()
+                return frame
+        nobody = InputSample(time.perf_counter() + self._clock_offset, None, (None, None), focused=False)
         return Frame(nobody, (), is_last=bool(self._session and self._session.state == xr.SessionState.EXITING))
 
     def acquire(self) -> Target:

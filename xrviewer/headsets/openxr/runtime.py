@@ -24,7 +24,7 @@ def offered_extensions() -> list[str]:
         return sorted(each.extension_name.decode() for each in xr.enumerate_instance_extension_properties())
     except xr.XrException:
         raise HeadsetError(
-            "No OpenXR runtime is installed. Install Quest Link, SteamVR, Monado or WiVRn, and make it the active runtime."
+            "No OpenXR runtime is installed. Install Quest Link, SteamVR, Monado or WiVRn, and make it active."
         ) from None
 
 

@@ -50,7 +50,7 @@ class Session:
             runtime.close()
             raise
         self.state = _State.UNKNOWN
-        self._is_running = self._recentre = self._has_drawn = False
+        self._is_running = self._recentre = self._has_drawn = self._should_render = False
         self._display_time: int | None = None
         self._views: Any = None
 
@@ -58,18 +58,23 @@ class Session:
     def target(self) -> Target:
         return self._swapchains.target
 
-    def wait(self) -> Frame | None:
-        """None while the runtime wants no frames."""
+    def wait(self) -> bool:
+        """False while the runtime wants no frames."""
         self._poll_events()
         if not self._is_running:
-            return None
+            return False
         timing = xr.wait_frame(self._session, xr.FrameWaitInfo())
         with suppress(xr.FrameDiscarded):
             xr.begin_frame(self._session, xr.FrameBeginInfo())
         self._context.make_current()  # Some runtimes leave their own context current.
-        at = self._display_time = timing.predicted_display_time
+        self._display_time, self._should_render = timing.predicted_display_time, timing.should_render
+        return True
+
+    def read(self) -> Frame:
+        at = self._display_time
+        assert at is not None
         state, self._views = xr.locate_views(self._session, xr.ViewLocateInfo(_STEREO, at, self._floor))
-        wants_picture = timing.should_render and int(state.view_state_flags) & VALID == VALID
+        wants_picture = self._should_render and int(state.view_state_flags) & VALID == VALID
         eyes = tuple(map(_view, self._views)) if wants_picture else ()
         self.controllers.sync()
         devices = self._device(Side.LEFT, at), self._device(Side.RIGHT, at)

@@ -30,7 +30,7 @@ class RunPage:
             session.request(pressed.lower())
         if note := session.note or status.reason:
             ui.text(note, theme.WAITING)
-        for control in status.controls if status.body_count else ():
+        for control in (*(status.controls if status.body_count else ()), *session.renderer_controls.declared):
             self._control(ui, control)
 
         ui.heading("Status")

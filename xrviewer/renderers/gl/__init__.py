@@ -1,1 +1,1 @@
-"""The built-in rasteriser. Both eyes are drawn in one pass, and the number of draw calls ignores the number of bodies."""
+"""The built-in rasteriser. Both eyes are drawn in one pass, with as many draw calls for one body as for 10,000."""

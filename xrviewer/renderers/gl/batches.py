@@ -55,6 +55,7 @@ class DrawList:
         self._command_count = 0
 
     def fill(self, which: Array, *, keep_order: bool = False) -> DrawList:
+        """Without `keep_order`, instances keep theirs only among those of the same mesh and style."""
         meshes, keys = self._scene.replica.instances.mesh[which], self._styles.keys[which]
         if not keep_order:
             order = np.lexsort((meshes, keys))

@@ -10,7 +10,7 @@ from xrviewer.display.world import World
 from xrviewer.graphics.objects import is_software, program, vertex_array
 from xrviewer.graphics.target import Target
 from xrviewer.graphics.views import ViewBlock
-from xrviewer.interactions.spatial import Array
+from xrviewer.interactions.spatial import Array, Vector, length
 from xrviewer.link.scene import SLOTS
 from xrviewer.renderers.renderer import Shot
 
@@ -20,16 +20,41 @@ from .lighting import Lighting
 from .shadows import Shadows
 from .surfaces import Surfaces
 
+_MOST_RESORTED = 20_000  # Sorting more than this again would cost a frame.
+
+
+def _boxes(shot: Shot, which: Array) -> Array:
+    """Around some instances, where they are shown."""
+    boxes: Array = (
+        shot.world.extents.now(which) + shot.layout.offsets[shot.world.replica.instances.partition[which], None]
+    )
+    return boxes
+
 
 class _Shown:
     """What one layout needs on the GPU."""
 
     def __init__(self, scene: GpuScene, styles: Styles, layout: Layout) -> None:
         visible = layout.visible[scene.replica.instances.partition]
-        self.solid = DrawList(scene, styles).fill(np.flatnonzero(visible & ~styles.blends))
+        self._solid = np.flatnonzero(visible & ~styles.blends)
+        self._sorted_at: Vector | None = None
+        self.solid = DrawList(scene, styles)
         self.see_through = np.flatnonzero(visible & styles.blends)
         self.scratch = DrawList(scene, styles)
         self.lighting = Lighting(scene.replica.scene, layout)
+
+    def sort(self, shot: Shot) -> None:
+        """Near and small things first, so that what they hide is never shaded. It is redone every few steps."""
+        position = shot.wearer.pose.position
+        if self._sorted_at is None or (
+            len(self._solid) <= _MOST_RESORTED and length(position - self._sorted_at) > shot.wearer.scale
+        ):
+            self._sorted_at = position
+            self.solid.fill(
+                self._solid[
+                    np.argsort(np.linalg.norm(np.abs(_boxes(shot, self._solid) - position).max(axis=1), axis=1))
+                ]
+            )
 
     def close(self) -> None:
         for part in (self.solid, self.scratch, self.lighting):
@@ -68,6 +93,7 @@ class GLRenderer:
             GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
             return
         shown = self._bind(scene, shot.layout)
+        shown.sort(shot)
         shown.lighting.choose(shot.wearer.pose.position)
         cascades = []
         if light := shown.lighting.main:
