@@ -54,17 +54,17 @@ def lift_and_teleport(stage, tmp_path, *, with_display):
 
             service.right.position = (0, 1.1, -0.2)
             service.send()
-            wait_frames(view, 0.5)
+            wait_frames(view, 1)
             service.right.squeeze = 1
             service.send()
-            wait_frames(view, 0.5)
+            wait_frames(view, 1)
             service.right.position = (0, 1.6, -0.2)
             service.send()
             until(lambda: view.physics["position"] == pytest.approx([0, -1, 1.6], abs=0.01), "the box to rise", 30)
 
             service.left.position, service.left.pitch, service.left.stick = (-1, 1, 0), -1, (0, 1)
             service.send()
-            wait_frames(view, 0.7)
+            wait_frames(view, 1)
             service.left.stick = (0, 0)
             service.send()
             until(lambda: view.physics["position"][0] < -0.9, "the box to come along", 30)
@@ -111,7 +111,7 @@ def test_a_tracked_hand_pinches_and_lifts_a_body(stage, tmp_path):
         wait_frames(view, 1)
         service.right.pinch = 1
         service.send()
-        wait_frames(view, 0.5)
+        wait_frames(view, 1)
         service.right.position = (0, 1.1, -0.45)
         service.send()
         wait_frames(view, 1)
@@ -134,7 +134,7 @@ def test_the_headset_reconnects_after_its_runtime_is_killed(stage, tmp_path):
         until(showing(service, RED), "the scene", 30)
         service.stop()
         until(lambda: "has gone" in view.output, "the loss to be noticed", 30)
-        wait_frames(view, 0.5)
+        wait_frames(view, 1)
         service.start()
         until(lambda: view.output.count("FOCUSED") == 2, "a second session", 60)
         until(showing(service, RED), "the scene again", 30)

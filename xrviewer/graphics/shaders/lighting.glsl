@@ -39,6 +39,11 @@ float unshadowed(vec3 position, vec3 away) {
 
 struct Shading { vec3 diffuse; vec3 specular; float roughness; float coat; float coat_roughness; };
 
+float schlick(float cosine) {
+    float x = 1 - clamp(cosine, 0, 1);
+    return x * x * x * x * x;
+}
+
 // GGX with its visibility term, times pi. A wide light widens the lobe.
 float lobe(float roughness, float widening, float nh, float nl, float nv) {
     float a = min(max(roughness * roughness, 0.004) + widening, 1);
@@ -49,11 +54,15 @@ float lobe(float roughness, float widening, float nh, float nl, float nv) {
 vec3 reflected(Shading s, vec3 position, vec3 n, vec3 face, vec3 v, int partition_index, vec3 ambient) {
     float nv = max(dot(n, v), 1e-3);
     float grazing = min(50 * max(s.specular.r, max(s.specular.g, s.specular.b)), 1);
-    float rim = pow(1 - min(nv, 1), 5);
+    float rim = schlick(nv);
     vec3 mirrored = reflect(-v, n);
     vec3 fresnel = mix(s.specular, max(s.specular, vec3(grazing * (1 - s.roughness))), rim);
-    vec3 glossy = sky_towards(mirrored, sqrt(s.roughness) * max(sky_levels - 4, 0));
-    vec3 total = s.diffuse * sky_on_matte(n) + fresnel * mix(glossy, sky_on_matte(mirrored), s.roughness * s.roughness);
+    vec3 glossy = sky_on_matte(mirrored);
+    if (s.roughness < 0.5) {  // Rougher than this, the image is too blurred to be worth a look.
+        vec3 image = sky_towards(mirrored, sqrt(s.roughness) * max(sky_levels - 4, 0));
+        glossy = mix(image, glossy, smoothstep(0.25, 0.5, s.roughness));
+    }
+    vec3 total = s.diffuse * sky_on_matte(n) + fresnel * glossy;
 #ifdef COATED
     total += s.coat * mix(0.04, 1, rim) * sky_towards(mirrored, sqrt(s.coat_roughness) * max(sky_levels - 4, 0));
 #endif
@@ -79,7 +88,7 @@ vec3 reflected(Shading s, vec3 position, vec3 n, vec3 face, vec3 v, int partitio
         float nl = max(dot(n, l), 0);
         if (i == 0 && first_light_has_shadows) strength *= unshadowed(position, (1.6 * face + 0.7 * l) * distance);
         vec3 h = normalize(l + v);
-        float nh = max(dot(n, h), 0), edge = pow(1 - clamp(dot(v, h), 0, 1), 5);
+        float nh = max(dot(n, h), 0), edge = schlick(dot(v, h));
         vec3 brdf = s.diffuse + mix(s.specular, vec3(grazing), edge) * lobe(s.roughness, widening, nh, nl, nv);
 #ifdef COATED
         brdf += s.coat * mix(0.04, 1, edge) * lobe(s.coat_roughness, widening, nh, nl, nv);

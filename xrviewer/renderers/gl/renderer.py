@@ -151,9 +151,7 @@ class GLRenderer:
 
     def _draw_see_through(self, scene: GpuScene, shown: _Shown, shot: Shot) -> None:
         which = shown.see_through
-        centres = (
-            shot.world.extents.now(which).mean(axis=1) + shot.layout.offsets[scene.replica.instances.partition[which]]
-        )
+        centres = _boxes(shot, which).mean(axis=1)
         order = np.argsort(-np.linalg.norm(centres - shot.views[0].pose.position, axis=1), kind="stable")
         scene.bind()
         GL.glEnable(GL.GL_BLEND)
