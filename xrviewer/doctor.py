@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import logging
 import subprocess
 import sys
 from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
-from importlib import metadata
 
 from .errors import GraphicsError, HeadsetError
 from .graphics.context import has_display, open_context
+from .renderers.ovrtx.installation import VERDICT, what_is_missing
+
+log = logging.getLogger("xrviewer")
 
 _CUDA_PROBE = "from xrviewer.physics.runtime import wp; print('|', *(d.name for d in wp.get_cuda_devices()), sep='|')"
 
@@ -89,8 +92,16 @@ def _cuda() -> Finding:
 
 
 def _ovrtx() -> Finding:
-    try:
-        state = f"{metadata.version('ovrtx')} is installed"
-    except metadata.PackageNotFoundError:
-        state = "Not installed"
-    return Finding("OVRTX", False, f"{state}, and this version of xrviewer has no back end for it. Use --renderer gl.")
+    """The marker check has a process of its own, so that even a crash in OVRTX is reported."""
+    if missing := what_is_missing():
+        return Finding("OVRTX", False, missing)
+    log.info("Drawing markers with OVRTX. A first run compiles shaders, which takes a few minutes.")
+    command = [sys.executable, "-P", "-m", "xrviewer.renderers.ovrtx"]
+    check = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    # OVRTX writes its own log to both streams.
+    verdict = check.stdout.partition(VERDICT)[2].partition("\n")[0]
+    last_words = check.stderr.strip().rpartition("\n")[2].rstrip(".") or "no message"
+    if check.returncode:
+        cause = verdict or f"The check ended with status {check.returncode}: {last_words}."
+        return Finding("OVRTX", False, f"{cause} Until that is put right, use --renderer gl.")
+    return Finding("OVRTX", True, verdict)

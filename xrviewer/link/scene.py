@@ -171,6 +171,27 @@ class VariantSet:
 
 
 @dataclass(frozen=True, eq=False)
+class StageFile:
+    """What a renderer that reads USD for itself needs in order to show the same scene."""
+
+    path: str
+    root_layer: str
+    """As usda. It has `path` as its sublayer, and holds the variants, floor, light and partitions that we add."""
+    to_world: Array
+    """From the stage's units and axes, for column vectors, [4, 4]."""
+    stretches: Array
+    """From each body prim's own space to the frame of its pose: its authored scale, in metres. [bodies, 3, 3]."""
+    start: float = 0.0
+    """The USD time at which the animation's loop begins [s]."""
+    duration: float = 0.0
+    """Of that loop [s]."""
+    witness: str | None = None
+    """A gprim that is there if the file was read. USD raises nothing for a sublayer that it cannot read."""
+    obstacle: str | None = None
+    """Why moving prims by their paths cannot show this scene."""
+
+
+@dataclass(frozen=True, eq=False)
 class Scene:
     generation: int
     name: str
@@ -186,6 +207,8 @@ class Scene:
     cameras: list[Camera]
     variants: list[VariantSet]
     piece_count: int
+    stage: StageFile | None = None
+    """None where there is no USD behind the scene, as in a replay."""
 
 
 @dataclass(frozen=True)

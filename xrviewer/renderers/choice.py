@@ -7,6 +7,8 @@ from typing import Literal
 from xrviewer.display.session import Session
 from xrviewer.errors import GraphicsError
 
+from .ovrtx.installation import what_is_missing
+from .ovrtx.renderer import OVRTXRenderer
 from .painter import Painter
 
 RendererChoice = Literal["auto", "ovrtx", "gl"]
@@ -16,10 +18,12 @@ def check_renderer(choice: RendererChoice) -> None:
     """Before anything is opened."""
     if choice not in ("auto", "ovrtx", "gl"):
         raise ValueError(f"There is no renderer {choice!r}.")
-    if choice == "ovrtx":
-        raise GraphicsError("This version of xrviewer has no OVRTX back end. Use --renderer gl.")
+    if choice == "ovrtx" and (missing := what_is_missing()):
+        raise GraphicsError(missing)
 
 
 def make_painter(choice: RendererChoice, session: Session, samples: int) -> Painter:
     """On the frame thread, with its context current."""
-    return Painter(samples)
+    if choice == "gl" or what_is_missing():
+        return Painter(samples)
+    return Painter(samples, lambda geometry: OVRTXRenderer(geometry, session))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from OpenGL import GL
 
@@ -12,15 +13,18 @@ from xrviewer.graphics.target import Target, fitted
 from .gl.renderer import GLRenderer
 from .overlay import Overlay
 from .overlay_renderer import OverlayRenderer
-from .renderer import Renderer, Shot
+from .renderer import PathTracer, Renderer, Shot
 
 _SWITCHES = (GL.GL_DEPTH_TEST, GL.GL_FRAMEBUFFER_SRGB, GL.GL_CLIP_DISTANCE0)
+_HIGHLIGHT_LEAD = (2.0, 2.0**16)  # Two pixels of slope and, depth being a float, 0.4 to 0.8% of the distance.
 
 
 class Painter:
-    def __init__(self, samples: int) -> None:
-        geometry = GLRenderer()
-        self.renderer: Renderer = geometry
+    def __init__(self, samples: int, make_tracer: Callable[[Renderer], PathTracer] | None = None) -> None:
+        self._geometry = geometry = GLRenderer()
+        self._tracer = make_tracer(geometry) if make_tracer else None
+        self._eyes_are_traced = False
+        self.renderer: Renderer | PathTracer = self._tracer or geometry
         self._samples = samples
         self._overlays = OverlayRenderer(geometry)
         self._multisampled: dict[int, Target] = {}
@@ -28,23 +32,45 @@ class Painter:
     @property
     def renderer_name(self) -> str:
         """Of the one that is drawing the eyes."""
-        return "gl"
+        return "ovrtx" if self._eyes_are_traced else "gl"
 
     def close(self) -> None:
         """What is left goes with the context."""
+        if self._tracer:
+            self._tracer.close()
         for target in self._multisampled.values():
             target.close()
 
     def paint(self, shot: Shot, overlay: Overlay | None, target: Target) -> None:
+        with _our_state():
+            is_traced = False
+            if self._tracer and len(shot.views) == 2:  # A single view is the mirror's own camera.
+                is_traced = self._eyes_are_traced = self._tracer.trace(shot, target)
+            if not is_traced:
+                self._rasterise(shot, overlay, target)
+            elif overlay:
+                self._draw_over_traced(shot, overlay)
+
+    def _rasterise(self, shot: Shot, overlay: Overlay | None, target: Target) -> None:
         canvas, views = target, len(shot.views)
         if self._samples:
             canvas = self._multisampled[views] = fitted(self._multisampled.get(views), target.size, self._samples)
-        with _our_state():
-            self.renderer.draw(shot, canvas)
-            if overlay:
-                self._overlays.draw(overlay, shot)
-            if canvas is not target:
-                canvas.resolve(target)
+        self._geometry.draw(shot, canvas)
+        if overlay:
+            self._overlays.draw(overlay, shot)
+        if canvas is not target:
+            canvas.resolve(target)
+
+    def _draw_over_traced(self, shot: Shot, overlay: Overlay) -> None:
+        if overlay.highlights:
+            # Our triangles only approximate the traced surface, which would hide a glow that lay exactly on them.
+            GL.glEnable(GL.GL_POLYGON_OFFSET_FILL)
+            GL.glPolygonOffset(*_HIGHLIGHT_LEAD)
+            self._overlays.draw(Overlay(highlights=overlay.highlights), shot)
+            GL.glDisable(GL.GL_POLYGON_OFFSET_FILL)
+            GL.glDisable(GL.GL_CULL_FACE)
+            GL.glDepthFunc(GL.GL_GEQUAL)
+        self._overlays.draw(replace(overlay, highlights=[]), shot)
 
 
 @contextmanager

@@ -32,3 +32,15 @@ class Renderer(Protocol):
 
     def draw(self, shot: Shot, target: Target) -> None:
         """Fills the target's colour and its reversed depth."""
+
+
+class PathTracer(Protocol):
+    """Draws the eyes whenever it can. GL draws the rest, and is loaded along with it."""
+
+    def load(self, world: World, seconds: float) -> bool:
+        """As a `Renderer`'s. With no limit on `seconds`, `trace` waits for as long as it takes too."""
+
+    def trace(self, shot: Shot, target: Target) -> bool:
+        """Fills the target as a `Renderer` does, or returns False."""
+
+    def close(self) -> None: ...

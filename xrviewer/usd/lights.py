@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import math
 from collections import defaultdict
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -24,19 +24,28 @@ from .stage import Stage
 from .walk import Placed
 
 _COMFORTABLE = (0.7, 1.2)
-_SUN = Light(LightKind.DISTANT, ZERO, unit(vector(0.55, 0.42, -0.72)), vector(0.88, 0.82, 0.72))
+SUN = Light(LightKind.DISTANT, ZERO, unit(vector(0.55, 0.42, -0.72)), vector(0.88, 0.82, 0.72))
 _DAYLIGHT = (vector(0.15, 0.145, 0.14), vector(0.43, 0.46, 0.5), vector(0.2, 0.28, 0.43))
 _FILL = (vector(0.15, 0.15, 0.15), vector(0.27, 0.27, 0.27), vector(0.22, 0.22, 0.22))
 """Stands in for bounced light where a stage has lights but no dome."""
 _Z_POLE = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
 
 
-def read_lights(
-    stage: Stage, placed: list[Placed], partitions: list[str], places: dict[int, Array]
-) -> tuple[list[Light], dict[int, Sky]]:
+@dataclass(frozen=True, eq=False)
+class Illumination:
+    lights: list[Light]
+    skies: dict[int, Sky]
+    level: float | None
+    """The light on the content in the stage's own units, before the gain. None if it has none, and gets daylight."""
+    exposures: dict[Placed, float]
+    """Of each light prim, as authored [stops]."""
+
+
+def read_lights(stage: Stage, placed: list[Placed], partitions: list[str], places: dict[int, Array]) -> Illumination:
     """`places` samples where each partition's content is."""
     lights: list[Light] = []
     domes: defaultdict[int, list[Array]] = defaultdict(list)
+    exposures: dict[Placed, float] = {}
     for each in placed:
         if each.prim.GetTypeName().endswith(("Light", "Light_1")) and each.is_visible(stage.start):
             for matrix, name in zip(each.matrices, each.partitions, strict=True):
@@ -46,17 +55,20 @@ def read_lights(
                         domes[partition].append(_dome(stage, each.prim, usable(matrix)))
                     else:
                         lights.append(_light(stage, each.prim, usable(matrix), partition))
+                    exposures[each] = float(_input(stage, each.prim, "exposure", 0))
     lights = [light for light in lights if light.colour.any()]
     radiances = {partition: _add_up(images) for partition, images in domes.items()}
     if not lights and not any(radiance.any() for radiance in radiances.values()):
-        return [_SUN], {SHARED: skies.sky(skies.gradient(64, *_DAYLIGHT))}
+        return Illumination([SUN], {SHARED: skies.sky(skies.gradient(64, *_DAYLIGHT))}, None, {})
 
     levels = [_level(lights, radiances, partition, some) for partition, some in places.items()]
     level = float(np.median([level for level in levels if level > 0] or [1.0]))
     gain = min(max(level, _COMFORTABLE[0]), _COMFORTABLE[1]) / level
     by_partition = {partition: skies.sky(radiance * gain) for partition, radiance in radiances.items()}
     by_partition.setdefault(SHARED, skies.sky(skies.gradient(64, *_FILL)))
-    return [replace(light, colour=light.colour * gain) for light in lights], by_partition
+    return Illumination(
+        [replace(light, colour=light.colour * gain) for light in lights], by_partition, level, exposures
+    )
 
 
 def _input(stage: Stage, prim: Usd.Prim, name: str, default: Any = None) -> Any:

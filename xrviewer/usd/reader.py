@@ -25,6 +25,7 @@ from .frames import is_usable, rigid_part
 from .gprims import Gprim, Gprims
 from .lights import read_lights
 from .mechanics import Mechanics
+from .overrides import Overrides
 from .stage import Stage, quiet
 from .walk import Placed, walk
 
@@ -79,15 +80,20 @@ def _read(stage: Stage, options: SceneOptions, generation: int) -> Content:
 
     visible = [gprim for gprim in gprims.drawn if gprim.placed.is_visible(stage.start)]
     size = np.ptp(bounds(visible, drawn=False), axis=0)
+    overrides = Overrides(stage)
     if not mechanics.has_ground:
         height = min(0.0, bounds(visible, drawn=True)[0, 2], mechanics.lowest_collider())
         mechanics.add_floor(height)
         drawing.add_floor(height, size.max())
+        overrides.add_floor(height, size.max())
 
     assemblies = assemble(mechanism)
     driven = {each: first for each, first in rigid.first.items() if each.motion and rigid.bodies[first].kinematic}
     animation = Animation(stage, drawing, driven)
-    lights, skies = read_lights(stage, placed, partitions, _places(visible, partitions))
+    illumination = read_lights(stage, placed, partitions, _places(visible, partitions))
+    overrides.light(illumination)
+    if options.partition_by:
+        overrides.mark_partitions(placed)
     pieces = [*_outline(placed), *drawing.pieces()]
     scene = Scene(
         generation,
@@ -104,11 +110,12 @@ def _read(stage: Stage, options: SceneOptions, generation: int) -> Content:
         shows_all_by_default=any(
             stage.get(p.prim, _SHOW_ALL) for p in placed if p.prim.GetTypeName() == "RenderSettings"
         ),
-        lights=lights,
-        skies=skies,
+        lights=illumination.lights,
+        skies=illumination.skies,
         cameras=_cameras(stage, placed, rigid, partitions),
         variants=_variants(placed),
         piece_count=len(pieces),
+        stage=overrides.stage_file(list(rigid.first), poses, visible, animation.duration),
     )
     counts = gprims.count, rigid.authored or len(rigid.bodies), mechanics.joint_count
     return Content(

@@ -1,0 +1,45 @@
+"""How the double behaves, and what it saw. Another process is steered by JSON in OVRTX_DOUBLE."""
+
+import json
+import os
+import threading
+import weakref
+from dataclasses import dataclass, field
+
+
+@dataclass
+class Script:
+    offsets: float = 1.0
+    """What it multiplies aperture offsets by: 0 ignores them, and -1 has the other sign."""
+    background: float = 0.0
+    """The distance where nothing is hit."""
+    assumed_unit: float | None = None
+    """What it takes a stage's unit to be, in place of its metersPerUnit."""
+    depth_divisor: int = 1
+    """2 gives depth at half size, as DLSS may."""
+    fails_in: str | None = None
+    """One of create, attach, step, wait, map, detach, empty (steps give no frames) and crash (the process ends)."""
+    compiled: threading.Event = field(default_factory=threading.Event)
+    """Steps finish only while it is set."""
+    renderers: list = field(default_factory=list)
+    steps: list = field(default_factory=list)
+    """The thread and the ordinal of each."""
+    violations: list = field(default_factory=list)
+    results: weakref.WeakValueDictionary = field(default_factory=weakref.WeakValueDictionary)
+    """Outputs and mappings that someone still holds."""
+
+    def __post_init__(self):
+        self.compiled.set()
+
+    def expect(self, condition, rule):
+        """Noted as well as raised, because the back end survives any exception."""
+        if not condition:
+            self.violations.append(rule)
+            raise RuntimeError(rule)
+
+    def may_fail(self, place):
+        if self.fails_in == place:
+            raise RuntimeError(f"the GPU was lost in {place}")
+
+
+current = Script(**json.loads(os.environ.get("OVRTX_DOUBLE", "{}")))

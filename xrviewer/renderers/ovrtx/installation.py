@@ -1,0 +1,30 @@
+"""What can be known and set without loading OVRTX, which is slow."""
+
+from __future__ import annotations
+
+import os
+from importlib.util import find_spec
+
+VERDICT = "xrviewer marker check: "
+"""Begins the line on which the check's own process gives its result."""
+
+
+def what_is_missing() -> str | None:
+    """A message with the next step, unless OVRTX is there."""
+    if missing := [name for name in ("ovrtx", "ovstage") if find_spec(name) is None]:
+        return (
+            f"OVRTX needs {' and '.join(missing)}, which this Python does not have. "
+            "Install xrviewer's rtx extra, or use --renderer gl."
+        )
+    return None
+
+
+def go_offline() -> None:
+    """Before the libraries load. The crash reporter is switched off where the renderer is made."""
+    os.environ["NVIDIA_OMNIVERSE_PRODUCT_TELEMETRY_DISABLED"] = "1"
+    os.environ["OMNICLIENT_HUB_MODE"] = "disabled"  # Or ovstage starts whatever program on the PATH is named `hub`.
+
+
+def cause(error: BaseException) -> str:
+    """On one line, with no full stop."""
+    return " ".join(str(error).split()).rstrip(".") or type(error).__name__

@@ -1,0 +1,120 @@
+"""The ovstage that OVRTX draws. This is where the world goes back into the stage's own units and axes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import numpy as np
+import ovstage
+
+from xrviewer.errors import GraphicsError
+from xrviewer.graphics.views import FAR, NEAR, Frustum
+from xrviewer.interactions.spatial import Array, length, pose_matrices
+from xrviewer.link.scene import StageFile
+
+from .eye_prims import CAMERAS, DLSS, FOCAL_LENGTH, HISTORY_RESET, MODE, PRODUCTS
+from .moment import Moment
+
+
+class LiveStage:
+    def __init__(self, stage: ovstage.Stage, file: StageFile, bodies: Sequence[str], cleanup: ExitStack) -> None:
+        """Its queries are released with `cleanup`."""
+        self._stage, self._file, self._cleanup = stage, file, cleanup
+        self._paths = ovstage.PathDictionary(stage)
+        cleanup.callback(self._paths.destroy)
+        self._body_paths = bodies
+        self._from_world = np.linalg.inv(file.to_world)
+        self.metres = length(file.to_world[:3, 0])
+        """In one unit of the stage."""
+        self._ordinal = 1
+        self._last: Moment | None = None
+        self._cameras, self._products = self._query(CAMERAS), self._query(PRODUCTS)
+        self._bodies = self._query(bodies) if bodies else None
+
+    def populate(self, eye_prims: str) -> None:
+        """Takes as long as opening the stage does."""
+        file = self._file
+        ovstage.population.open_usd_from_string(self._stage, file.root_layer + eye_prims, self._ordinal, file.start)
+        if self._bodies is not None:  # Poses are in the world, whatever a body's parents do.
+            self._write(self._bodies, _column("omni:resetXformStack", np.ones(len(self._body_paths), bool)))
+        self._stage.advance_write_floor(self._ordinal).wait()
+        if file.witness and not self._has(file.witness):
+            raise GraphicsError(f"its own USD found no {file.witness} in {file.path}")
+
+    def publish(self, moment: Moment, lenses: Sequence[Frustum]) -> int:
+        """Writes everything at one ordinal, seals it, and returns it."""
+        self._ordinal += 1
+        last, file = self._last, self._file
+        plays = file.duration > 0 and (last is None or moment.seconds != last.seconds)
+        if plays:  # It overwrites an animated body's matrix, so the poses come after.
+            seconds = file.start + moment.seconds % file.duration
+            ovstage.population.update_from_usd_time(self._stage, self._ordinal, seconds)
+        if self._bodies is not None and (plays or last is None or moment.poses is not last.poses):
+            self._write(self._bodies, self._placement(moment.poses, file.stretches))
+        self._write_cameras(moment, lenses)
+        if last is None or moment.partition != last.partition:
+            self._write(self._cameras, self._tokens("omni:scenePartition", moment.partition))
+        if last is None or moment.quality != last.quality:
+            quality = moment.quality
+            self._write(self._products, self._tokens(MODE, quality.mode), self._tokens(DLSS, quality.dlss))
+        if last is None or moment.cuts != last.cuts:  # The renderer's own reset() takes about a second.
+            self._write(self._products, _column(f"{HISTORY_RESET}:requestId", np.full(2, moment.cuts, np.int32)))
+        self._stage.advance_write_floor(self._ordinal).wait()
+        self._last = moment
+        return self._ordinal
+
+    def _write_cameras(self, moment: Moment, lenses: Sequence[Frustum]) -> None:
+        left, right, up, down = FOCAL_LENGTH * np.array([(f.left, f.right, f.up, f.down) for f in lenses]).T
+        film = {
+            "horizontalAperture": right - left,
+            "verticalAperture": up - down,
+            "horizontalApertureOffset": (right + left) / 2,
+            "verticalApertureOffset": (up + down) / 2,
+            "clippingRange": np.outer([view.scale for view in moment.views], (NEAR, FAR)) / self.metres,
+        }
+        self._write(
+            self._cameras,
+            self._placement(np.array([view.pose.row for view in moment.views]), self.metres * np.eye(3)),
+            *(_column(name, values.astype(np.float32)) for name, values in film.items()),
+        )
+
+    def _placement(self, poses: Array, stretches: Array) -> ovstage.WriteDesc:
+        """`omni:xform` replaces the authored matrix, scale and all, and is for row vectors."""
+        rigid, matrices = pose_matrices(poses.astype(float)), np.zeros((len(poses), 4, 4))
+        matrices[:, :3, :3], matrices[:, :3, 3], matrices[:, 3, 3] = rigid[:, :, :3] @ stretches, rigid[:, :, 3], 1
+        rows = np.ascontiguousarray((self._from_world @ matrices).transpose(0, 2, 1))
+        return ovstage.WriteDesc("omni:xform", rows, is_array=False, semantic=ovstage.AttributeSemantic.MATRIX)
+
+    def _tokens(self, attribute: str, text: str | None) -> ovstage.WriteDesc:
+        """The same for both eyes. The empty token cannot be interned, and is 0."""
+        ids = np.full(2, self._paths.intern_token(text) if text else 0, np.uint64)
+        return ovstage.WriteDesc(attribute, ids, is_array=False, semantic=ovstage.AttributeSemantic.TOKEN_ID)
+
+    def _write(self, query: Any, *columns: ovstage.WriteDesc) -> None:
+        self._stage.write_attributes(
+            query, columns, self._ordinal
+        ).wait()  # Unawaited, a bad write is dropped silently.
+
+    def _query(self, paths: Sequence[str]) -> Any:
+        path_list = self._paths.create_path_list_from_strings(list(paths))
+        self._cleanup.callback(self._paths.destroy_path_list, path_list)
+        query = self._stage.query_from_path_list(path_list)
+        self._cleanup.callback(lambda: query.release().wait())
+        return query
+
+    def _has(self, path: str) -> bool:
+        """Whether population made the prim. A write makes one too, but with no type."""
+        kind, now = self._paths.intern_token("usd-prim-type"), ovstage.OrdinalRange.latest(self._ordinal)
+        with self._stage.read_attributes(self._query([path]), [kind], now) as read:
+            read.wait()
+            if (group := read.fetch_next()) is None:
+                return False
+            is_typed = bool(np.any(group.array(0)))
+            self._stage.release_group(group)
+            return is_typed
+
+
+def _column(attribute: str, values: Array) -> ovstage.WriteDesc:
+    return ovstage.WriteDesc(attribute, values, is_array=False)

@@ -1,0 +1,99 @@
+"""One OVRTX renderer with one stage, from start-up to shut-down. Any one thread at a time may use it."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from contextlib import ExitStack
+from typing import Any
+
+import ovrtx
+import ovstage
+
+from xrviewer.errors import GraphicsError
+from xrviewer.graphics.views import Frustum
+from xrviewer.link.scene import StageFile
+
+from .eye_prims import PRODUCTS, VARIABLES, eye_prims
+from .lens import Size, lens
+from .live_stage import LiveStage
+from .moment import COMPILE_SECONDS, Habits, Moment, Traced
+from .quality import Quality
+
+_MOST_EMPTY_STEPS = 10
+
+
+class Tracer:
+    def __init__(self, habits: Habits) -> None:
+        """Starts nothing, so that `close` can follow an `open` that fails at any point."""
+        self.habits = habits
+        self._cleanup = ExitStack()
+        self._pending: Any = None
+
+    def open(self, file: StageFile, bodies: Sequence[str], sizes: Sequence[Size], quality: Quality) -> None:
+        """Each stage has a new renderer, because attaching a second stage to a used one faults the GPU."""
+        config = ovrtx.RendererConfig(
+            enable_crash_reporter=False,  # It uploads dumps.
+            read_gpu_transforms=True,  # Otherwise moving one camera can displace meshes in the other's view.
+            keep_system_alive=True,  # Otherwise making the next renderer can crash.
+            log_level="error",
+        )
+        self._sizes = sizes
+        self._renderer = ovrtx.Renderer(config=config)  # First, or the stage misses the RTX schemas.
+        self._cleanup.callback(self._renderer.destroy)
+        stage = ovstage.Stage("xrviewer")
+        self._cleanup.callback(stage.destroy)
+        self._renderer.attach_ovstage(stage)
+        self._cleanup.callback(self._detach)
+        self._stage = LiveStage(stage, file, bodies, self._cleanup)
+        self._stage.populate(eye_prims(sizes, quality))
+
+    def step(self, moment: Moment, patience: float) -> Traced | None:
+        """None if there is no picture, or none within `patience` [s]. Then `settle` must come next."""
+        offsets, unit = self.habits.offsets, self.habits.assumed_unit
+        lenses = [lens(v.frustum, size, offsets=offsets) for v, size in zip(moment.views, self._sizes, strict=True)]
+        ordinal = self._stage.publish(moment, lenses)
+        # A product that is left out of a step loses its history.
+        self._pending = self._renderer.step_async(set(PRODUCTS), moment.elapsed, ordinal=ordinal)
+        return _traced(self._finish(patience), lenses, self._stage.metres / unit if unit else 1.0)
+
+    def settle(self, moment: Moment) -> Traced:
+        """Waits out a late step and any compiling of shaders, until there is a picture."""
+        self._finish(COMPILE_SECONDS)
+        for _ in range(_MOST_EMPTY_STEPS):
+            if self._pending is not None:
+                raise GraphicsError(f"it drew nothing in {COMPILE_SECONDS / 60:.0f} minutes")
+            if traced := self.step(moment, COMPILE_SECONDS):
+                return traced
+        raise GraphicsError("its steps return no colour and depth")
+
+    def close(self) -> None:
+        """A step cannot be cancelled, and detaching under one can crash, so this waits for as long as it takes."""
+        with self._cleanup:
+            self._finish(None)
+
+    def _finish(self, patience: float | None) -> Any:
+        """The pending step's outputs. A step may see later writes, so none are made until it has finished."""
+        timeout = None if patience is None else int(patience * 1e9)
+        operation, self._pending = self._pending, None
+        if operation is None:
+            return None
+        fetch = operation.wait(timeout)
+        outputs = None if fetch is None else fetch.fetch(timeout)
+        if outputs is None:
+            self._pending = operation
+        return outputs
+
+    def _detach(self) -> None:
+        try:
+            self._renderer.detach_ovstage()
+        except RuntimeError:
+            self._renderer.destroy()  # It may still hold the stage, so it goes first.
+            raise
+
+
+def _traced(outputs: Any, lenses: Sequence[Frustum], metres: float) -> Traced | None:
+    if outputs is None or not all(product in outputs and outputs[product].frames for product in PRODUCTS):
+        return None
+    frames = (outputs[product].frames[-1] for product in PRODUCTS)  # Any before the last are generated.
+    variables = [frame.render_vars.get(path) for frame in frames for path in VARIABLES]
+    return None if any(variable is None for variable in variables) else Traced(lenses, variables, metres, outputs)

@@ -1,0 +1,77 @@
+"""The thread on which OVRTX loads, compiles and shuts down, so that the frame thread never waits for those."""
+
+from __future__ import annotations
+
+import importlib
+import logging
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from typing import TYPE_CHECKING
+
+from xrviewer.link.scene import Scene
+
+from .installation import cause, go_offline
+from .lens import Size, resolution
+from .markers import find_habits, open_markers
+from .moment import Habits, Moment
+
+if TYPE_CHECKING:
+    from .tracer import Tracer
+
+log = logging.getLogger("xrviewer")
+
+
+class Workshop:
+    """Jobs run in order. One hands the tracer back when it is done, and until then nobody else may use it."""
+
+    def __init__(self) -> None:
+        go_offline()
+        self._thread = ThreadPoolExecutor(1, "ovrtx")
+        self._job: Future[Tracer] | None = None
+        self._tracer: Tracer | None = None
+        self._habits: Habits | None = None
+
+    def prepare(self, scene: Scene, moment: Moment, eye_size: Size) -> Future[Tracer]:
+        """Opens the scene unless one is open, and draws until there is a picture."""
+
+        def job() -> Tracer:
+            tracer = self._tracer or self._open(scene, moment, eye_size)
+            tracer.settle(moment)
+            return tracer
+
+        self._job = self._thread.submit(job)
+        return self._job
+
+    def clear(self) -> Future[None]:
+        """Shuts down whatever is open."""
+        if self._job:
+            self._job.cancel()
+        self._job = None
+        return self._thread.submit(self._close_tracer)
+
+    def close(self) -> None:
+        if wait([self.clear()], timeout=2).not_done:
+            log.info("Waiting for OVRTX, which cannot be interrupted while it loads or compiles.")
+        self._thread.shutdown()
+
+    def _open(self, scene: Scene, moment: Moment, eye_size: Size) -> Tracer:
+        from .tracer import Tracer  # noqa: PLC0415  It loads OVRTX.
+
+        importlib.import_module(".readback", __package__)  # The frame thread needs it next, and CUDA loads slowly.
+        if self._habits is None:
+            self._tracer = Tracer(Habits())
+            open_markers(self._tracer)
+            self._habits = find_habits(self._tracer)
+            self._close_tracer()
+        assert scene.stage
+        self._tracer = tracer = Tracer(self._habits)
+        sizes = [resolution(view.frustum, eye_size, offsets=self._habits.offsets) for view in moment.views]
+        tracer.open(scene.stage, scene.bodies.paths, sizes, moment.quality)
+        return tracer
+
+    def _close_tracer(self) -> None:
+        tracer, self._tracer = self._tracer, None
+        try:
+            if tracer:
+                tracer.close()
+        except RuntimeError as error:
+            log.warning("OVRTX did not shut down cleanly: %s.", cause(error))
