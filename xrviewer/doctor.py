@@ -15,6 +15,7 @@ from .renderers.ovrtx.installation import VERDICT, what_is_missing
 
 log = logging.getLogger("xrviewer")
 
+_OVRTX_MINUTES = 10
 _CUDA_PROBE = "from xrviewer.physics.runtime import wp; print('|', *(d.name for d in wp.get_cuda_devices()), sep='|')"
 
 
@@ -97,7 +98,12 @@ def _ovrtx() -> Finding:
         return Finding("OVRTX", False, missing)
     log.info("Drawing markers with OVRTX. A first run compiles shaders, which takes a few minutes.")
     command = [sys.executable, "-P", "-m", "xrviewer.renderers.ovrtx"]
-    check = subprocess.run(command, capture_output=True, text=True, errors="replace", check=False)
+    try:
+        check = subprocess.run(
+            command, capture_output=True, text=True, errors="replace", timeout=60 * _OVRTX_MINUTES, check=False
+        )
+    except subprocess.TimeoutExpired:
+        return Finding("OVRTX", False, f"It drew nothing in {_OVRTX_MINUTES} minutes. Use --renderer gl.")
     # OVRTX writes its own log to both streams.
     verdict = check.stdout.partition(VERDICT)[2].partition("\n")[0]
     last_words = check.stderr.strip().rpartition("\n")[2].rstrip(".") or "no message"

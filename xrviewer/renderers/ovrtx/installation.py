@@ -11,9 +11,14 @@ VERDICT = "xrviewer marker check: "
 
 def what_is_missing() -> str | None:
     """A message with the next step, unless OVRTX is there."""
-    if missing := [name for name in ("ovrtx", "ovstage") if find_spec(name) is None]:
+    found = {
+        "ovrtx": find_spec("ovrtx"),
+        "ovstage": find_spec("ovstage"),
+        "cuda-bindings": find_spec("cuda") and find_spec("cuda.bindings"),
+    }
+    if missing := [name for name, spec in found.items() if spec is None]:
         return (
-            f"OVRTX needs {' and '.join(missing)}, which this Python does not have. "
+            f"OVRTX needs {', '.join(missing)}, which this Python does not have. "
             "Install xrviewer's rtx extra, or use --renderer gl."
         )
     return None
