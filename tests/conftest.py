@@ -4,6 +4,7 @@ import os
 import subprocess
 import sys
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -32,9 +33,10 @@ def stage(tmp_path):
 
 @pytest.fixture
 def simulate():
-    """`xrviewer.simulate`, closed when the test ends."""
+    """`xrviewer.simulate`, closed when the test ends. XRVIEWER_TEST_DEVICE=cuda moves the scenarios to a GPU."""
+    begin = partial(xrviewer.simulate, device=os.environ.get("XRVIEWER_TEST_DEVICE"))
     with ExitStack() as cleanup:
-        yield lambda *arguments, **options: cleanup.enter_context(xrviewer.simulate(*arguments, **options))
+        yield lambda *arguments, **options: cleanup.enter_context(begin(*arguments, **options))
 
 
 @pytest.fixture

@@ -5,33 +5,39 @@ from __future__ import annotations
 import importlib
 from typing import TYPE_CHECKING, Any
 
-from .errors import GraphicsError, HeadsetError, SceneError, XRViewerError
+from .bodies import BodyState
+from .errors import GraphicsError, HeadsetError, RecordingError, SceneError, XRViewerError
+from .logged import log_value
 
 if TYPE_CHECKING:
+    from .recording.reading import Contact, RecordedFrame, Recording
     from .scripted import Hand, Head
-    from .simulation import BodyState, Simulation, simulate
+    from .simulation import Simulation, simulate
     from .viewing import view
 
 __all__ = [
     "BodyState",
+    "Contact",
     "GraphicsError",
     "Hand",
     "Head",
     "HeadsetError",
+    "RecordedFrame",
+    "Recording",
+    "RecordingError",
     "SceneError",
     "Simulation",
     "XRViewerError",
+    "log_value",
     "simulate",
     "view",
 ]
 
 # The source process imports this package too, and must not load OpenGL.
 _HOMES = {
-    "Hand": "scripted",
-    "Head": "scripted",
-    "BodyState": "simulation",
-    "Simulation": "simulation",
-    "simulate": "simulation",
+    **dict.fromkeys(("Contact", "RecordedFrame", "Recording"), "recording.reading"),
+    **dict.fromkeys(("Hand", "Head"), "scripted"),
+    **dict.fromkeys(("Simulation", "simulate"), "simulation"),
     "view": "viewing",
 }
 

@@ -15,7 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from .errors import XRViewerError
-from .link.options import scene_options
+from .link.options import SceneOptions, scene_options
 from .scenes import BUILT_IN
 
 app = typer.Typer(
@@ -34,26 +34,32 @@ MakeDynamic = Annotated[bool, typer.Option("--make-dynamic", help="Give bodies t
 PartitionBy = Annotated[str | None, typer.Option(metavar="GLOB", help="Make a partition of each prim that matches.")]
 
 
+Headset = Annotated[Literal["auto", "openxr", "simulated"], typer.Option(help="auto simulates one if there is none.")]
+Renderer = Annotated[Literal["auto", "ovrtx", "gl"], typer.Option(help="What draws each eye.")]
+Partition = Annotated[str | None, typer.Option(metavar="NAME", help="The partition to start in.")]
+NoMirror = Annotated[bool, typer.Option("--no-mirror", help="Open no desktop window.")]
+EyeSize = Annotated[str | None, typer.Option(metavar="WxH", help="Each eye's image, in pixels.")]
+Frames = Annotated[int | None, typer.Option(metavar="N", min=1, help="Stop after N frames of the whole scene.")]
+Screenshot = Annotated[Path | None, typer.Option(metavar="PNG", help="Save the last frame's two eyes.")]
+Report = Annotated[Path | None, typer.Option(metavar="JSON", help="Save the last status and the frame timings.")]
+Mcap = Annotated[Path, typer.Argument(metavar="MCAP", help="A file that --record made.")]
+
+
 @app.command()
 def view(
     scene: Scene = "playground",
-    headset: Annotated[
-        Literal["auto", "openxr", "simulated"], typer.Option(help="auto simulates one if there is none.")
-    ] = "auto",
-    renderer: Annotated[Literal["auto", "ovrtx", "gl"], typer.Option(help="What draws each eye.")] = "auto",
+    headset: Headset = "auto",
+    renderer: Renderer = "auto",
     device: Annotated[
         str | None, typer.Option(metavar="DEVICE", help="cpu, cuda or cuda:N. By default, what suits the scene.")
     ] = None,
-    partition: Annotated[str | None, typer.Option(metavar="NAME", help="The partition to start in.")] = None,
-    no_mirror: Annotated[bool, typer.Option("--no-mirror", help="Open no desktop window.")] = False,
-    eye_size: Annotated[str | None, typer.Option(metavar="WxH", help="Each eye's image, in pixels.")] = None,
-    frames: Annotated[
-        int | None, typer.Option(metavar="N", min=1, help="Stop after N frames of the whole scene.")
-    ] = None,
-    screenshot: Annotated[Path | None, typer.Option(metavar="PNG", help="Save the last frame's two eyes.")] = None,
-    report: Annotated[
-        Path | None, typer.Option(metavar="JSON", help="Save the last status and the frame timings.")
-    ] = None,
+    partition: Partition = None,
+    no_mirror: NoMirror = False,
+    eye_size: EyeSize = None,
+    frames: Frames = None,
+    screenshot: Screenshot = None,
+    report: Report = None,
+    record: Annotated[Path | None, typer.Option(metavar="MCAP", help="Record into this new file.")] = None,
     variant: Variants = None,
     make_dynamic: MakeDynamic = False,
     partition_by: PartitionBy = None,
@@ -76,11 +82,49 @@ def view(
         frames=frames,
         screenshot=screenshot,
         report=report,
+        record=record,
         variant=variant,
         make_dynamic=make_dynamic,
         partition_by=partition_by,
         control_hook=control_hook,
     )
+
+
+@app.command()
+def replay(
+    recording: Mcap,
+    headset: Headset = "auto",
+    renderer: Renderer = "auto",
+    partition: Partition = None,
+    no_mirror: NoMirror = False,
+    eye_size: EyeSize = None,
+    frames: Frames = None,
+    screenshot: Screenshot = None,
+    report: Report = None,
+) -> None:
+    """Stand inside a recording."""
+    from .display.outputs import output_path  # noqa: PLC0415
+    from .viewing import DisplaySettings, show  # noqa: PLC0415
+
+    outputs = output_path(screenshot), output_path(report)
+    settings = DisplaySettings(headset, renderer, partition, not no_mirror, _eye_size(eye_size), frames, *outputs)
+    show(SceneOptions(str(recording), recorded_in=str(recording)), settings)
+
+
+@app.command()
+def export(
+    recording: Mcap,
+    output: Annotated[Path, typer.Argument(metavar="OUT", help="A new .usd, .usda or .usdc file.")],
+    frame: Annotated[int | None, typer.Option(metavar="N", help="Write this frame alone, with its physics.")] = None,
+    baked: Annotated[
+        bool, typer.Option("--baked", help="Write kinematic paths as a layer over the original stage.")
+    ] = False,
+) -> None:
+    """Write a recording as animated USD."""
+    from .recording import export as exporting  # noqa: PLC0415
+
+    exporting.export(recording, output, frame=frame, baked=baked)
+    typer.echo(f"Wrote {output}")
 
 
 @app.command()

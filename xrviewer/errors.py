@@ -9,6 +9,10 @@ class SceneError(XRViewerError):
     """A scene, or an option that goes with it, cannot be used."""
 
 
+class RecordingError(XRViewerError):
+    """A recording cannot be written, read or exported."""
+
+
 class HeadsetError(XRViewerError):
     """There is no OpenXR headset to use."""
 

@@ -69,5 +69,9 @@ def cube() -> Shape:
     return np.concatenate(faces), np.concatenate([grid_triangles(2, 2) + 4 * face for face in range(6)])
 
 
+BOX_EDGES = np.array([(a, a | bit) for a in range(8) for bit in (1, 2, 4) if not a & bit])
+"""Pairs of indices into `box_corners`."""
+
+
 def box_corners(low: Array, high: Array) -> Array:
     return np.where((np.arange(8)[:, None] >> np.arange(3)) & 1, high, low)

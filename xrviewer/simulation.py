@@ -5,35 +5,24 @@ from __future__ import annotations
 import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from typing import Any, Self
 
+from .bodies import BodyState
 from .display.frame_loop import FrameLoop
 from .display.session import Session
+from .errors import XRViewerError
 from .graphics.context import Context, open_context
 from .graphics.views import Frustum
 from .headsets.simulated import SimulatedHeadset
 from .interactions.comfort import Comfort
 from .interactions.input import Side
-from .interactions.spatial import ZERO, Array, Pose, Quaternion, Vector, vector
+from .interactions.spatial import Array, Pose, vector
 from .link.messages import FRAME, Reply
 from .link.options import SceneOptions, scene_options
 from .renderers.choice import RendererChoice, check_renderer, make_painter
 from .scripted import Hand, Head
 
 Fov = float | Sequence[Sequence[float]]
-
-
-@dataclass(frozen=True, eq=False)
-class BodyState:
-    position: Vector
-    """Of the prim's origin, in world metres."""
-    orientation: Quaternion
-    """(x, y, z, w)."""
-    velocity: Vector
-    """Of the centre of mass [m/s]."""
-    angular_velocity: Vector
-    """[rad/s]."""
 
 
 class Simulation:
@@ -55,7 +44,11 @@ class Simulation:
         self._source = LockStepSource(options, link_delay)
         self._session = Session(self._source, headset, Comfort(), partition, scripted=True)
         self._loop = FrameLoop(self._session, lambda: make_painter(renderer, self._session, samples=4))
-        self._session.receive(math.inf)
+        try:
+            self._session.receive(math.inf)
+        except XRViewerError:
+            self._source.close()
+            raise
         self.focused = True
         """False is the headset's own menu coming up."""
         self.head = Head(self._session, headset)
@@ -97,15 +90,24 @@ class Simulation:
 
     def body(self, path: str) -> BodyState:
         """As the simulation has it now. Raises KeyError unless `path` is a rigid body's."""
-        playback = self._source.stage.playback
-        assert playback
-        index = playback.body_index[path]
-        if playback.physics is None:
-            pose, twist = Pose.from_row(playback.content.scene.bodies.poses[index]), vector(*ZERO, *ZERO)
-        else:
-            simulation = playback.physics.simulation
-            pose, twist = Pose.from_row(simulation.poses[index]), simulation.twists[index].astype(float)
-        return BodyState(pose.position, pose.orientation, twist[:3], twist[3:])
+        source = self._source.stage
+        return BodyState.of(source.moment.poses, source.moment.detail.twists, source.body_index[path])
+
+    def rerun(self, recording: str | os.PathLike[str]) -> None:
+        """Does again, to this scene, all that the person in a recording did. It runs as many frames as that took."""
+        from .recording.archive import Archive  # noqa: PLC0415
+        from .rerun import recorded_input  # noqa: PLC0415
+
+        session, headset = self._session, self._headset
+        for message in recorded_input(Archive(recording)):
+            assert message.sample and message.rig
+            if message.partition != session.world.partition_name:
+                session.command("enter", partition=message.partition)
+            for command in message.commands:
+                session.command(command.name, **command.arguments)
+            session.interactor.rig, headset.head = message.rig, message.sample.head or headset.head
+            headset.devices, headset.focused = list(message.sample.devices), message.sample.focused
+            self._advance()
 
     def eyes(self, overlays: bool = True) -> tuple[Array, Array]:
         """The left and right images: sRGB uint8 [height, width, 3], top row first.
@@ -121,6 +123,9 @@ class Simulation:
 
     def _frame(self) -> None:
         self._headset.devices, self._headset.focused = [self.left._device(), self.right._device()], self.focused
+        self._advance()
+
+    def _advance(self) -> None:
         self._loop.frame()
         self._session.receive(math.inf)  # So that what is asked next reflects this frame.
 
@@ -131,6 +136,7 @@ def simulate(
     eye_size: tuple[int, int] = (320, 320),
     partition: str | None = None,
     hands: bool = False,
+    record: str | os.PathLike[str] | None = None,
     variant: str | Iterable[str] | Mapping[str, str] | None = None,
     make_dynamic: bool = False,
     partition_by: str | None = None,
@@ -148,6 +154,7 @@ def simulate(
         eye_size: The width and height of each eye's image [px].
         partition: The one to start in. "" sees only what is shared.
         hands: Tracked hands in place of controllers.
+        record: A new MCAP file to record into.
         variant: "SET=VALUE", several of those, or a mapping.
         make_dynamic: Gives bodies to what has no physics.
         partition_by: A pattern such as "/World/envs/*". Each prim that matches becomes a partition.
@@ -169,5 +176,5 @@ def simulate(
         left, right = (Frustum(*(math.tan(math.radians(angle)) for angle in eye)) for eye in fov)
     check_renderer(renderer)
     headset = SimulatedHeadset(eye_size, (left, right), ipd, live=False)
-    options = scene_options(scene, variant, make_dynamic, partition_by, device, control_hook)
+    options = scene_options(scene, variant, make_dynamic, partition_by, device, control_hook, record)
     return Simulation(options, headset, partition, hands, link_delay, renderer)

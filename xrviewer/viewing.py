@@ -24,7 +24,7 @@ from .graphics.views import Frustum
 from .headsets.headset import Headset
 from .headsets.simulated import SimulatedHeadset
 from .link.child import ChildSource
-from .link.options import scene_options
+from .link.options import SceneOptions, scene_options
 from .link.source import Source
 from .mirror.window import Window
 from .preferences import Preferences
@@ -51,6 +51,7 @@ def view(
     frames: int | None = None,
     screenshot: str | os.PathLike[str] | None = None,
     report: str | os.PathLike[str] | None = None,
+    record: str | os.PathLike[str] | None = None,
     variant: str | Iterable[str] | Mapping[str, str] | None = None,
     make_dynamic: bool = False,
     partition_by: str | None = None,
@@ -75,14 +76,12 @@ def view(
         raise ValueError(f"There is no headset {headset!r}.")
     if frames is not None and frames < 1:
         raise ValueError(f"frames must be at least 1, not {frames}.")
-    check_renderer(renderer)
-    options = scene_options(scene, variant, make_dynamic, partition_by, device, control_hook)
+    options = scene_options(scene, variant, make_dynamic, partition_by, device, control_hook, record)
     locate(options.scene)
     settings = DisplaySettings(
         headset, renderer, partition, mirror, eye_size, frames, output_path(screenshot), output_path(report)
     )
-    with closing(ChildSource(options)) as source:
-        show(source, settings)
+    show(options, settings)
 
 
 @dataclass(frozen=True)
@@ -97,8 +96,10 @@ class DisplaySettings:
     report: Path | None = None
 
 
-def show(source: Source, settings: DisplaySettings) -> None:
+def show(options: SceneOptions, settings: DisplaySettings) -> None:
+    check_renderer(settings.renderer)
     with ExitStack() as cleanup:
+        source = cleanup.enter_context(closing(ChildSource(options)))
         # Python hands its lock over every 5 ms by default, which is half a frame.
         cleanup.callback(sys.setswitchinterval, sys.getswitchinterval())
         sys.setswitchinterval(0.0005)
@@ -145,7 +146,12 @@ def _run(source: Source, settings: DisplaySettings, context: Context, window: Wi
         while not outputs.is_done:
             outputs.is_ending = stopping.is_set()
             frame = loop.frame()
-            if teaches and outputs.frames and frame.input.focused and not isinstance(headset, SimulatedHeadset):
+            if (
+                teaches
+                and session.world.replica.is_complete
+                and frame.input.focused
+                and not isinstance(headset, SimulatedHeadset)
+            ):
                 teaches, preferences.has_seen_controls, loop.panel.book.tab = False, True, "Controls"
                 session.interactor.toggle_board()
             if session.interactor.comfort is not preferences.comfort:

@@ -164,7 +164,7 @@ def test_an_onlooker_sees_the_wearer_grabs_with_the_mouse_and_uses_the_panel(ope
         desk.move(x, y - 120)
         until(lambda: view.physics["position"][2] > 1.5, "the box to follow the mouse", 20)
         desk.do("mouseup", 1)
-        for place in ((175, 78), (30, 246)):  # The Comfort tab, then its Teleport and turn switch.
+        for place in ((50, 78), (30, 246)):  # The Comfort tab, then its Teleport and turn switch.
             desk.move(*place)
             desk.do("click", 1)
             desk.settle()

@@ -91,6 +91,7 @@ def test_see_through_surfaces_blend_from_back_to_front_whichever_side_they_are_s
 
 def test_the_body_under_the_ray_glows_and_hands_are_drawn_only_as_overlays(stand_in, hands):
     xr = stand_in(FLOOR, TABLE, BOX.replace("double size", painted(RED) + "\ndouble size"), hands=hands)
+    xr.run(0.5)
     plain = look(xr, (0, -0.6, 1.1), (0, 0, 0.85))
     xr.right.position = (0.2, -0.3, 0.95)
     xr.right.point_at((0.04, 0, 0.85))

@@ -179,8 +179,10 @@ def test_in_the_overview_a_body_is_highlighted_and_grabbed_where_it_is_shown(sim
     xr.right.position = shown + (0.5, -1, 1)
     xr.right.point_at(shown)
     xr.run(0.05)
-    plain = pixel_at(xr, look(xr, shown + (0, -1.2, 1), shown), shown - (0.06, 0, 0))
-    assert pixel_at(xr, xr.eyes()[0], shown - (0.06, 0, 0))[2] > plain[2] + 20
+    plain = look(xr, shown + (0, -0.6, 0.6), shown)
+    ball = where(plain, RED) & (plain[..., 1] < 110)
+    assert ball.sum() > 500
+    assert np.median(xr.eyes()[0][ball, 2]) > np.median(plain[ball, 2]) + 20
     grab(xr, path, xr.right.position, aim=shown)
     xr.right.move_to(xr.right.position + (0, 0, 1), 0.5)
     xr.run(0.4)

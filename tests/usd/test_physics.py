@@ -239,7 +239,10 @@ def test_a_kinematic_platform_follows_its_animation_and_lifts_its_load(stand_in,
     xr.command("set", control="solver", value=solver)
     xr.command("reset")
     xr.run(1)
-    assert [xr.body(path).position[2] for path in ("/Lift", "/Load")] == pytest.approx([1, 1.55], abs=0.01)
+    assert [xr.body(path).position[2] for path in ("/Lift", "/Load")] == [
+        pytest.approx(1, abs=1e-4),
+        pytest.approx(1.55, abs=0.01),
+    ]
 
 
 def bowl(*lines, apis):

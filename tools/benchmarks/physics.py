@@ -21,8 +21,8 @@ def measure(scene, device):
         playback, costs = xr._source.stage.playback, []
         step = playback.step
 
-        def timed(*arguments):
-            start, result = time.perf_counter(), step(*arguments)
+        def timed(*arguments, **keywords):
+            start, result = time.perf_counter(), step(*arguments, **keywords)
             costs.append(time.perf_counter() - start)
             return result
 
@@ -39,7 +39,8 @@ def measure(scene, device):
             p50, p99 = 1e3 * np.percentile(costs, [50, 99])
             setting = f"{xr.status()['device']} {solver} x{controls['substeps']['value']}"
             print(
-                f"{Path(scene).stem:>12} {setting:>16} p50 {p50:6.1f} ms  p99 {p99:6.1f} ms  {1e3 * miss:.1f} mm from the hand",
+                f"{Path(scene).stem:>12} {setting:>16} p50 {p50:6.1f} ms  p99 {p99:6.1f} ms  "
+                f"{1e3 * miss:.1f} mm from the hand",
                 flush=True,
             )
 

@@ -23,7 +23,8 @@ def boxes(folder, count, *, physics=True):
         at = (n // 4 % side - side / 2) * 0.3, n // 4 // side * 0.3, 0.1 + n % 4 * 0.2
         colour = f"color3f[] primvars:displayColor = [({n % 3 / 3}, {n % 5 / 5}, {n % 7 / 7})]"
         prims.append(
-            f'def Cube "Box{n}" {schemas} {{\ndouble size = 0.2\ndouble3 xformOp:translate = {at}\n{_ORDER}\n{colour}\n}}'
+            f'def Cube "Box{n}" {schemas} {{\ndouble size = 0.2\n'
+            f"double3 xformOp:translate = {at}\n{_ORDER}\n{colour}\n}}"
         )
     path = folder / f"{count}-{'boxes' if physics else 'prims'}.usda"
     path.write_text(_HEADER + "\n".join(prims) + "\n")

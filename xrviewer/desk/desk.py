@@ -35,6 +35,7 @@ _HELD_AT = vector(0.24, -0.24, -0.48)  # In the head's frame.
 _ZOOM = 1.15
 _SHORTCUTS: dict[str, tuple[str, dict[str, int]]] = {
     "period": ("step", {}),
+    "comma": ("step", {"frames": -1}),
     "r": ("reset", {}),
     "h": ("recentre", {}),
     "o": ("overview", {}),
@@ -124,7 +125,7 @@ class Desk:
             elif key.isdigit() and 1 <= int(key) <= len(self.cameras.choices):
                 self.cameras.chosen = self.cameras.choices[int(key) - 1]
         if "space" in keys.pressed:
-            session.request("resume" if session.status.paused else "pause")
+            session.toggle_pause()
         if "m" in keys.pressed:
             session.interactor.toggle_board()
         if keys.dropped:

@@ -23,11 +23,12 @@ class Adjustments:
         self._in_flight: set[Hashable] = set()
 
     def set(self, key: Hashable, command: str, **arguments: Any) -> None:
+        """The last argument is the slider's value."""
         self._wanted[key] = _Adjustment(command, arguments)
 
     def shown(self, key: Hashable, echoed: float) -> float:
         """The person's own value until the source has answered it, and from then on the one that was adopted."""
-        return float(self._wanted[key].arguments["value"]) if key in self._wanted else echoed
+        return float([*self._wanted[key].arguments.values()][-1]) if key in self._wanted else echoed
 
     def send(self) -> None:
         for key, adjustment in list(self._wanted.items()):

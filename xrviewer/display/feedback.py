@@ -8,8 +8,8 @@ import numpy as np
 
 from xrviewer.interactions.board import WRIST_BUTTON_RADIUS, wrist_button
 from xrviewer.interactions.hand_control import HandControl
-from xrviewer.interactions.hands import Hand
-from xrviewer.interactions.input import FINGERS, Joint, TrackedHand
+from xrviewer.interactions.hands import Hand, HandReader
+from xrviewer.interactions.input import FINGERS, Joint, Side, TrackedHand
 from xrviewer.interactions.rig import Rig, along, heading
 from xrviewer.interactions.spatial import Pose, Vector, X, Y, Z, cross, length, unit, vector
 from xrviewer.interactions.teleport import TeleportArc
@@ -59,7 +59,9 @@ class Feedback:
                 _hand(overlay, control.hand, interactor.rig)
                 self._pointer(overlay, control, control.hand)
         if (button := wrist_button(interactor.hands[interactor.comfort.off_hand].hand)) is not None:
-            overlay.ball(interactor.rig.point(button), WRIST_BUTTON_RADIUS * interactor.rig.scale, _ACCENT)
+            overlay.ball(interactor.rig.point(button), 0.7 * WRIST_BUTTON_RADIUS * interactor.rig.scale, _ACCENT)
+        self._recorded_person(overlay)
+        overlay.see_through += session.gizmos.strokes(world, session.selection, interactor.world_head.position)
         if world.layout.is_overview:
             self._name_partitions(overlay)
         if for_wearer:
@@ -68,13 +70,19 @@ class Feedback:
         return overlay
 
     def add_head(self, overlay: Overlay, seen_from: Vector) -> None:
-        interactor = self._session.interactor
-        rig, head = interactor.rig, interactor.head
-        if length(seen_from - rig.point(head.position)) < 0.25 * rig.scale:
+        _head(overlay, self._session.interactor.head, self._session.interactor.rig, seen_from)
+
+    def _recorded_person(self, overlay: Overlay) -> None:
+        person, viewer = self._session.world.replica.recorded_person, self._session.interactor.world_head.position
+        if not (person and person.sample and person.rig and person.sample.head):
             return
-        overlay.ball(rig.point(head.apply(0.07 * Z)), 0.095 * rig.scale, _SKIN)
-        left, right = (rig.point(head.apply(vector(x, 0, -0.02))) for x in (-0.05, 0.05))
-        overlay.segments(left, right, 0.048 * rig.scale, _PLASTIC)
+        _head(overlay, person.sample.head, person.rig, viewer)
+        for side, device in zip(Side, person.sample.devices, strict=True):
+            if hand := HandReader(side).update(device, person.sample.head, 0.0):
+                _hand(overlay, hand, person.rig)
+                if person.holds and (hold := person.holds[side]):
+                    target = hold.target.pose.position + self._session.world.offset_of(hold.body)
+                    overlay.segments(person.rig.point(_nose(hand)), target, 0.0015 * person.rig.scale, _ACCENT)
 
     def _label(self, overlay: Overlay, text: str, position: Vector, *, on_top: bool = True) -> None:
         height = _TEXT_ANGLE * length(position - self._session.interactor.world_head.position)
@@ -166,6 +174,13 @@ def _nose(hand: Hand) -> Vector:
     """Where the ray is drawn from. The mouse aims from the eye, but its controller is held lower."""
     aim, grip = hand.aim.pose, hand.grip.pose
     return aim.position if length(aim.position - grip.position) < 0.15 else grip.position
+
+
+def _head(overlay: Overlay, head: Pose, rig: Rig, seen_from: Vector) -> None:
+    if length(seen_from - rig.point(head.position)) > 0.25 * rig.scale:
+        overlay.ball(rig.point(head.apply(0.07 * Z)), 0.095 * rig.scale, _SKIN)
+        left, right = (rig.point(head.apply(vector(x, 0, -0.02))) for x in (-0.05, 0.05))
+        overlay.segments(left, right, 0.048 * rig.scale, _PLASTIC)
 
 
 def _hand(overlay: Overlay, hand: Hand, rig: Rig) -> None:

@@ -57,7 +57,7 @@ class FrameLoop:
         session.navigation.follow(frame)
         if session.interactor.board:
             self.panel.update()
-        session.send()
+        session.send(frame.input)
         eyes = None
         if frame.eyes:
             eyes = headset.acquire()

@@ -27,8 +27,10 @@ def output_path(path: str | os.PathLike[str] | None) -> Path | None:
     if path is None:
         return None
     path = Path(path)
-    if path.suffix.lower() in EXTENSIONS:
-        raise XRViewerError(f"{path} is a USD file's name, and xrviewer never writes to a stage. Choose another.")
+    if path.suffix.lower() in (*EXTENSIONS, ".mcap"):
+        raise XRViewerError(
+            f"{path} is not a name for this: xrviewer never writes to a stage or a recording. Choose another."
+        )
     if path.is_dir() or not os.access(path.absolute().parent, os.W_OK):
         raise XRViewerError(f"{path} cannot be written. Give a file in a folder that exists.")
     return path

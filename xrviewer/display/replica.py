@@ -8,7 +8,8 @@ from dataclasses import fields
 import numpy as np
 
 from xrviewer.interactions.spatial import Array, Pose, pose_matrices
-from xrviewer.link.messages import Snapshot
+from xrviewer.link.anatomy import Anatomy, Detail
+from xrviewer.link.messages import Input, Snapshot
 from xrviewer.link.options import SceneOptions
 from xrviewer.link.scene import Bodies, Instances, Material, Mesh, Outline, Piece, Scene
 
@@ -35,6 +36,9 @@ class Replica:
         self.deformed: dict[int, Array] = {}
         self.nodes = np.concatenate([np.eye(4)[None, :3], pose_matrices(self.poses), scene.animated], dtype=np.float32)
         """Each node's matrix to the world, with no display offset, [n, 3, 4]."""
+        self.anatomy: Anatomy | None = None
+        self.detail: Detail | None = None
+        self.recorded_person: Input | None = None
         self.moves = 0
         """Counts the changes to `nodes` and `deformed`."""
         self._batches: dict[int, Instances] = {}
@@ -68,6 +72,7 @@ class Replica:
         self.instances, self.is_complete = Instances(0, *columns), True
 
     def take(self, snapshot: Snapshot) -> None:
+        self.detail, self.recorded_person = snapshot.detail, snapshot.person
         newest = self._recent[-1] if self._recent else None
         if snapshot.poses is None or (newest and _moment(newest) == _moment(snapshot)):
             return

@@ -14,10 +14,11 @@ from xrviewer.errors import SceneError
 from xrviewer.headsets.headset import Headset
 from xrviewer.interactions.comfort import Comfort
 from xrviewer.interactions.grab import Hold
-from xrviewer.interactions.input import Side
-from xrviewer.interactions.intents import Carry, Flick, Intent, Landed, Pulse, Refused, Select
+from xrviewer.interactions.input import InputSample, Side
+from xrviewer.interactions.intents import Carry, Flick, Intent, Landed, Pace, Pulse, Refused, Scrub, Select, TogglePause
 from xrviewer.interactions.interactor import Interactor
 from xrviewer.interactions.spatial import Motion, Pose
+from xrviewer.link.anatomy import Anatomy
 from xrviewer.link.commands import Rejected, dispatch
 from xrviewer.link.controls import Controls
 from xrviewer.link.messages import (
@@ -37,6 +38,7 @@ from xrviewer.link.scene import Scene, SceneComplete
 from xrviewer.link.source import Source
 
 from .adjustments import Adjustments
+from .gizmos import Gizmos
 from .navigation import Navigation
 from .replica import Replica, empty_scene
 from .world import World
@@ -61,15 +63,18 @@ class Session:
         self.navigation = Navigation(self.interactor, headset, partition, life_size=scripted)
         self.renderer_controls = Controls()
         """Declared and applied in this half."""
+        self.gizmos = Gizmos()
         self.adjustments = Adjustments(self.request, self.say)
         self._scripted = scripted
         self._requests = itertools.count(1)
         self._outbox: list[Command] = []
+        self._hands_are_acting = False
         self._unanswered: dict[int, Callable[[Reply], None]] = {}
         self._passing_note = ("", 0.0)
         self._own_commands: dict[str, Callable[..., None]] = {
             "select": self._select,
             "set": self._set,
+            "gizmo": self.gizmos.set,
             **self.navigation.commands,
         }
 
@@ -112,7 +117,7 @@ class Session:
         on_reply = on_reply or (lambda reply: self.say(reply.reason) if reply.reason else None)
         if name == "flick":
             arguments.setdefault("path", self.selection)
-        command = Command(name, arguments, generation, next(self._requests))
+        command = Command(name, arguments, generation, next(self._requests), self._hands_are_acting)
         try:
             if name in self._own_commands and (name != "set" or arguments.get("control") in self.renderer_controls):
                 dispatch(self._own_commands, command, self.status.stage_generation)
@@ -139,7 +144,8 @@ class Session:
         self.world.replica.pose_at(None if self._scripted else self.source.now())
 
     def act(self, intents: list[Intent]) -> None:
-        world = self.world
+        """From here until `send`, commands come of the hands."""
+        world, self._hands_are_acting = self.world, True
         for intent in intents:
             match intent:
                 case Pulse():
@@ -155,15 +161,34 @@ class Session:
                 case Carry(body, jump):
                     offset = Pose(world.offset_of(body))
                     self.request("carry", body=body, jump=offset.inverse() @ jump @ offset)
+                case Scrub(frames):
+                    self.request("step", frames=frames)
+                case Pace(factor):
+                    pace = next(
+                        (control.value for control in self.status.controls if control.name == "time_scale"), 1.0
+                    )
+                    self.request("set", self._say_pace, control="time_scale", value=pace * factor)
+                case TogglePause():
+                    self.toggle_pause()
                 case Landed(ground) if world.layout.is_overview:
                     self.navigation.enter_at(ground, stay=True)
 
-    def send(self) -> None:
+    def toggle_pause(self) -> None:
+        self.request("resume" if self.status.paused else "pause")
+
+    def send(self, sample: InputSample) -> None:
+        self._hands_are_acting = False
         if not self.status.phase.is_pending:
             self.adjustments.send()
         holds = tuple(hold and self._without_offset(hold) for hold in self.interactor.holds)
         commands, self._outbox = tuple(self._outbox), []
-        self.source.send(Input(self.status.stage_generation, self.source.now(), holds, commands))
+        where = sample, self.interactor.rig, self.world.partition_name
+        self.source.send(
+            Input(self.status.stage_generation, self.source.now(), holds, commands, *where, self.gizmos.need_detail)
+        )
+
+    def _say_pace(self, reply: Reply) -> None:
+        self.say(reply.reason or f"Time runs at {reply.result:.2g} x")
 
     def _without_offset(self, hold: Hold) -> Hold:
         target = hold.target
@@ -188,6 +213,8 @@ class Session:
             case Reply():
                 self._set_status(message.status)
                 self._unanswered.pop(message.request)(message)
+            case Anatomy():
+                replica.anatomy = message
             case Notice(text):
                 self.warnings.append(text)
                 log.warning("%s", text)

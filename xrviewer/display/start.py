@@ -55,7 +55,7 @@ def facing_content(boxes: Array, scene: SceneQueries, *, of_bodies: bool) -> Sta
     height = STANDING_EYE_HEIGHT * scale
     if scale < 1:
         height *= 0.6  # Bending over it.
-    under = _ground_under(vector(centre[0], centre[1], low[2]), scene)
+    under = _ground_under(vector(centre[0], centre[1], low[2] - 0.01 * scale), scene)
     above_eyes = high[2] - height - (low[2] if under is None else under[2])
 
     def width(bearing: float) -> float:

@@ -112,4 +112,6 @@ class World:
     def refusal(self, body: int) -> str | None:
         if self.mobility(body) is Mobility.KINEMATIC:
             return f"{self.replica.scene.bodies.paths[body]} is kinematic: it follows its animation."
+        if self.status.is_replay:
+            return "This is a recording, so nothing in it can be moved."
         return None if self.status.phase is Phase.RUNNING else self.status.reason

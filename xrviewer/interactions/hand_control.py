@@ -16,6 +16,7 @@ from .input import Side
 from .intents import Flick, Intent, Pulse, Refused, Select
 from .queries import Hit, SceneQueries
 from .rig import Rig
+from .shuttle import Shuttle
 from .spatial import Motion, Vector
 from .teleport import TeleportArc, is_walkable, stick_turn
 
@@ -56,6 +57,7 @@ class HandControl:
         """For one frame: the arc that was last shown, once it is let go."""
         self.turn = 0
         """For one frame: 1 asks for a snap turn to the left, -1 to the right."""
+        self._shuttle = Shuttle()
         self._stick_is_spent = False
         self._pinched: tuple[float, Hit | None] | None = None
 
@@ -91,6 +93,11 @@ class HandControl:
         if self.arc:
             self._steer_arc(hand, around)
             return intents
+        if not (self.grab or self.touch.point or hand.grab.down or hand.trigger.pressed):
+            intents += self._shuttle.update(hand, around.time)
+            if hand.trigger.down:
+                self._stick_is_spent = True
+                return intents
         self._read_turn(hand, around)
         if self.grab:
             self.grab = self.grab if hand.grab.down else None

@@ -46,4 +46,20 @@ class Pulse:
     seconds: float
 
 
-Intent = Select | Flick | Carry | Landed | Refused | Pulse
+@dataclass(frozen=True)
+class Scrub:
+    frames: int
+
+
+@dataclass(frozen=True)
+class Pace:
+    factor: float
+    """By which to change the time scale."""
+
+
+@dataclass(frozen=True)
+class TogglePause:
+    pass
+
+
+Intent = Select | Flick | Carry | Landed | Refused | Pulse | Scrub | Pace | TogglePause

@@ -58,7 +58,7 @@ class ChildSource:
     def close(self) -> None:
         self._pipe.close()
         try:
-            self._process.wait(timeout=0.5)
+            self._process.wait(timeout=1.5)  # It may be finishing a recording.
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()

@@ -7,8 +7,11 @@ from enum import StrEnum
 from typing import Any, Literal
 
 from xrviewer.interactions.grab import Hold
+from xrviewer.interactions.input import InputSample
+from xrviewer.interactions.rig import Rig
 from xrviewer.interactions.spatial import Array
 
+from .anatomy import Anatomy, Detail
 from .scene import Piece, Scene, SceneComplete
 
 FRAME = 1 / 90
@@ -63,6 +66,9 @@ class Status:
     stage_generation: int = 0
     last_accepted_ordinal: int = 0
     time: float = 0.0
+    timeline: tuple[float, float] = (0.0, 0.0)
+    """The earliest and the latest time that can be gone to."""
+    is_replay: bool = False
     paused: bool = False
     """True of a stage that has only animation too, whose phase stays `unavailable`."""
     body_count: int = 0
@@ -93,6 +99,10 @@ class Snapshot:
     """When these poses were due, on the link's clock."""
     jumps: int = 0
     """Counts the times that bodies were moved at once. The display does not interpolate across one."""
+    detail: Detail | None = None
+    """Only if the input asked for it."""
+    person: Input | None = None
+    """In a replay, whoever was recorded."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -102,6 +112,8 @@ class Command:
     generation: int | None = None
     """The stage generation that the sender saw. None is whichever is current."""
     request: int = 0
+    from_hands: bool = False
+    """It came of the input on its frame, so rerunning that input will send it again."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,6 +125,11 @@ class Input:
     """On the link's clock, so that the source can tell how late it is."""
     holds: tuple[Hold | None, ...] = (None,) * GRIP_COUNT
     commands: tuple[Command, ...] = ()
+    sample: InputSample | None = None
+    """The raw input, and with the rig and the partition where it was, for recording."""
+    rig: Rig | None = None
+    partition: str | None = None
+    wants_detail: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -169,6 +186,14 @@ class JointSlider:
     value: float
 
 
+@dataclass(frozen=True, eq=False)
+class Plot:
+    label: str
+    unit: str
+    values: Array
+    """Ending with the present."""
+
+
 @dataclass(frozen=True)
 class Description:
     """The result of a `describe` command."""
@@ -179,8 +204,9 @@ class Description:
     limp: bool = False
     is_body: bool = False
     """It is a rigid body, or a part of one."""
+    plots: tuple[Plot, ...] = ()
 
 
 Event = Reply | Notice | OpenFailed | Impact | LetGo
-Message = Scene | Piece | SceneComplete | Snapshot | Event
+Message = Scene | Piece | SceneComplete | Anatomy | Snapshot | Event
 """Anything that the source sends."""

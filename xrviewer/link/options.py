@@ -22,6 +22,10 @@ class SceneOptions:
     partition_by: str | None = None
     device: str | None = None
     control_hook: str | None = None
+    record: str | None = None
+    """A file to record into."""
+    recorded_in: str | None = None
+    """A recording to replay in place of opening the scene."""
 
 
 def scene_options(
@@ -31,6 +35,7 @@ def scene_options(
     partition_by: str | None,
     device: str | None,
     control_hook: str | None,
+    record: str | os.PathLike[str] | None = None,
 ) -> SceneOptions:
     """From the arguments that `view` and `simulate` share."""
     if isinstance(variant, Mapping):
@@ -40,4 +45,12 @@ def scene_options(
         raise SceneError(f"There is no device {device!r}. Give cpu, cuda or cuda:N.")
     if not isinstance(control_hook, str | None):
         raise SceneError('A control hook runs in the source, so it is given by name, as "file.py:function".')
-    return SceneOptions(os.fspath(scene), variants, ("/",) if make_dynamic else (), partition_by, device, control_hook)
+    return SceneOptions(
+        os.fspath(scene),
+        variants,
+        ("/",) if make_dynamic else (),
+        partition_by,
+        device,
+        control_hook,
+        None if record is None else os.fspath(record),
+    )

@@ -13,6 +13,7 @@ from xrviewer.link.messages import Phase
 from . import theme
 from .pages.comfort import ComfortPage
 from .pages.controls import ControlsPage
+from .pages.gizmos import GizmosPage
 from .pages.partitions import PartitionsPage
 from .pages.run import RunPage
 from .pages.scene import ScenePage
@@ -41,6 +42,7 @@ class Book:
             "Prims": TreePage(session),
             "Scene": ScenePage(session),
             "Comfort": ComfortPage(session),
+            "Gizmos": GizmosPage(session),
             "Controls": ControlsPage(),
         }
 
@@ -52,7 +54,7 @@ class Book:
         imgui.text_colored(_PHASE_COLOURS.get(phase, theme.WAITING), phase)
         imgui.spacing()
         self.tab = (
-            ui.buttons(*self._pages, lit=self.tab, columns=6 if imgui.get_window_width() > 30 * ui.em else 3)
+            ui.buttons(*self._pages, lit=self.tab, columns=7 if imgui.get_window_width() > 30 * ui.em else 4)
             or self.tab
         )
         imgui.separator()

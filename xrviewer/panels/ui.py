@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
 from imgui_bundle import imgui
 from imgui_bundle.python_backends.opengl_backend_programmable import ProgrammablePipelineRenderer
 from OpenGL import GL
@@ -132,21 +133,25 @@ class Ui:
         """Returns whether it was clicked."""
         return self._placed(label, imgui.checkbox(label, value)[0])
 
-    def slider(self, label: str, value: float, low: float, high: float, text: str) -> float | None:
+    def slider(
+        self, label: str, value: float, low: float, high: float, text: str, *, logarithmic: bool = False
+    ) -> float | None:
         """Returns the new value while it is being dragged."""
-        self._label(label)
+        self.label(label)
         changed, value = imgui.slider_float(
             f"##{label}",
             value,
             low,
             high,
             text.replace("%", "%%"),
-            imgui.SliderFlags_.no_round_to_format | imgui.SliderFlags_.no_input,
+            imgui.SliderFlags_.no_round_to_format
+            | imgui.SliderFlags_.no_input
+            | imgui.SliderFlags_.logarithmic * logarithmic,
         )
         return value if self._placed(label, changed) else None
 
     def choice(self, label: str, choices: Sequence[str], chosen: str) -> int | None:
-        self._label(label)
+        self.label(label)
         picked = None
         if self._placed(label, imgui.begin_combo(f"##{label}", _literal(chosen))):
             for number, choice in enumerate(choices):
@@ -155,9 +160,11 @@ class Ui:
         return picked
 
     def plot(self, label: str, values: Any, text: str) -> None:
-        self._label(label)
-        top = 2.2 * float(values.max(initial=1e-3))
-        imgui.plot_lines(f"##{label}", values, 0, text, 0.0, top, (-1, 2 * self.em))
+        self.label(label)
+        values = np.nan_to_num(values, posinf=0, neginf=0)
+        bottom = float(values.min(initial=0))
+        top = bottom + 2.2 * (float(values.max(initial=1e-3)) - bottom)  # The line keeps below the text.
+        imgui.plot_lines(f"##{label}", values, 0, text, bottom, top, (-1, 2 * self.em))
 
     def search(self, hint: str, text: str) -> str:
         """In the headset it brings up keys to press."""
@@ -180,7 +187,7 @@ class Ui:
                     self._typing_in = None
         return text
 
-    def _label(self, label: str) -> None:
+    def label(self, label: str) -> None:
         imgui.align_text_to_frame_padding()
         imgui.text_unformatted(label)
         imgui.same_line(max(0.36 * imgui.get_window_width(), imgui.get_item_rect_size().x + 0.5 * self.em))

@@ -26,6 +26,11 @@ class Assembly:
     loops: list[Joint] = field(default_factory=list)
     anchored: bool = False
 
+    @property
+    def joints(self) -> list[Joint]:
+        """Those that have coordinates."""
+        return [self.mount, *self.tree] if self.mount else self.tree
+
 
 def assemble(mechanism: Mechanism) -> list[Assembly]:
     bodies = mechanism.bodies

@@ -10,6 +10,7 @@ from xrviewer.interactions.spatial import ZERO, Motion, Pose, length, unit
 from xrviewer.link.messages import FRAME, GRIP_COUNT, Impact
 
 if TYPE_CHECKING:
+    from .posing import Posing
     from .simulation import Simulation
 
 _LONGEST_GUESS = 0.06  # A late hand is assumed to have kept moving, for at most this long [s].
@@ -17,8 +18,8 @@ _IMPACT_SPEED = 0.25  # [m/s]
 
 
 class Holding:
-    def __init__(self, simulation: Simulation) -> None:
-        self._simulation = simulation
+    def __init__(self, simulation: Simulation, posing: Posing) -> None:
+        self._simulation, self._posing = simulation, posing
         self._holds: list[Hold | None] = [None] * GRIP_COUNT
         self._refused: set[int] = set()
         self._velocities = [ZERO] * GRIP_COUNT
@@ -36,6 +37,7 @@ class Holding:
         simulation = self._simulation
         self._refused &= {hold.serial for hold in holds if hold}
         holds = [hold if hold and hold.serial not in self._refused else None for hold in holds]
+        self._posing.handle({simulation.assembly_of[hold.body] for hold in holds if hold})
         for number, (grip, hold) in enumerate(zip(simulation.grips, holds, strict=True)):
             before, self._holds[number] = self._holds[number], hold
             if hold is None:
@@ -45,8 +47,7 @@ class Holding:
             jointed = assembly.anchored or len(assembly.bodies) > 1
             # Pulling a lone body at its centre of mass keeps the spring and the torque from fighting.
             anchor = hold.anchor if jointed else simulation.centres_of_mass[hold.body]
-            if jointed:  # The inertia felt at a link changes as its chain moves, so it is measured every frame.
-                simulation.update_joint_coordinates()
+            # The inertia felt at a link changes as its chain moves, so it is measured every frame.
             if jointed or grip.link is None or before is None or before.serial != hold.serial:
                 grip.pick(simulation.state, int(simulation.links[hold.body]), anchor)
             target = hold.target.attached(Pose(anchor - hold.anchor))

@@ -96,3 +96,30 @@ def spend_impulses(impulses: wp.array[wp.vec3], h: float, body_f: wp.array[wp.sp
     body = wp.tid()
     body_f[body] += wp.spatial_vector(impulses[body] / h, wp.vec3())
     impulses[body] = wp.vec3()
+
+
+@wp.kernel
+def gather_contacts(
+    found: wp.array[int],
+    shapes0: wp.array[int],
+    shapes1: wp.array[int],
+    shape_bodies: wp.array[float],
+    points: wp.array[wp.vec3],
+    normals: wp.array[wp.vec3],
+    wrenches: wp.array[wp.spatial_vector],
+    count: wp.array[int],
+    rows: wp.array2d[float],
+) -> None:
+    """Leaves out near misses, which carry no force."""
+    contact = wp.tid()
+    if contact >= found[0]:
+        return
+    force = wp.spatial_top(wrenches[contact])
+    if wp.length_sq(force) > 0.0:
+        row = wp.atomic_add(count, 0, 1)
+        rows[row, 0] = shape_bodies[shapes0[contact]]
+        rows[row, 1] = shape_bodies[shapes1[contact]]
+        for axis in range(3):
+            rows[row, 2 + axis] = points[contact][axis]
+            rows[row, 5 + axis] = normals[contact][axis]
+            rows[row, 8 + axis] = force[axis]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass, field, replace
+from itertools import accumulate
 from typing import Literal
 
 from xrviewer.interactions.spatial import ZERO, Array, Pose, Vector, vector
@@ -106,3 +107,8 @@ class Mechanism:
     filtered: set[tuple[int, int]] = field(default_factory=set)
     """Pairs of colliders that pass through each other."""
     gravity: Vector = field(default_factory=lambda: vector(0, 0, -9.81))
+
+    def joint_rows(self) -> dict[str, range]:
+        """Each joint's rows in a table of all the degrees of freedom."""
+        ends = accumulate(len(joint.dofs) for joint in self.joints)
+        return {joint.path: range(end - len(joint.dofs), end) for joint, end in zip(self.joints, ends, strict=True)}

@@ -33,6 +33,25 @@ class BuiltModel:
     free_joints: dict[int, int]
     """For each root body that is not mounted, the index of the joint that holds its pose."""
 
+    def dof_indices(self, mechanism: Mechanism) -> Array:
+        """Where each of the mechanism's degrees of freedom is in `joint_q` and in `joint_qd`, [2, n].
+
+        A joint that closes a loop has no coordinates, and gets -1.
+        """
+        starts = np.stack([self.model.joint_q_start.numpy(), self.model.joint_qd_start.numpy()], axis=1)
+        built = {
+            (joint.path, frozenset((joint.parent, joint.child))): (joint, index) for joint, index in self.joints.items()
+        }
+        rows = []
+        for authored in mechanism.joints:
+            joint, index = built.get((authored.path, frozenset((authored.parent, authored.child))), (authored, None))
+            slots = np.argsort(
+                np.argsort([dof.angular for dof in joint.dofs], kind="stable")
+            )  # Linear axes come first.
+            for slot in slots[:: 1 if joint.child == authored.child else -1]:
+                rows.append((-1, -1) if index is None else starts[index] + slot)
+        return np.array(rows, int).reshape(-1, 2).T
+
 
 def build_model(mechanism: Mechanism, assemblies: list[Assembly], device: str) -> BuiltModel:
     return _Builder(mechanism).build(assemblies, device)
@@ -91,10 +110,9 @@ class _Builder:
             self._add_body(index)
         if assembly.mount is None:
             self._free_joints[root] = self._builder.add_joint_free(self._links[root])
-        tree = [assembly.mount, *assembly.tree] if assembly.mount else assembly.tree
-        self._joints |= {joint: self._add_joint(joint) for joint in tree}
+        self._joints |= {joint: self._add_joint(joint) for joint in assembly.joints}
         free = [] if assembly.mount else [self._free_joints[root]]
-        self._builder.add_articulation(free + [self._joints[joint] for joint in tree])
+        self._builder.add_articulation(free + [self._joints[joint] for joint in assembly.joints])
         if not all(self._mechanism.bodies[index].self_collides for index in assembly.bodies):
             for a, b in itertools.combinations(assembly.bodies, 2):
                 for pair in itertools.product(self._colliders[a], self._colliders[b]):

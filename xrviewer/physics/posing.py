@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
+import numpy as np
+
 from xrviewer.link.messages import JointSlider
 
 from .assemblies import Assembly
@@ -15,7 +17,14 @@ if TYPE_CHECKING:
     from .simulation import Simulation
 
 _SERVO_RATE = 25.0  # How briskly a joint that has no drive of its own follows its slider [1/s].
+_SLIP_RATE = (
+    30.0  # The most damping that a held brake has, for each kilogram (and metre, if it turns) of its mechanism.
+)
 _SERVO_LEVER = 0.5  # [m]
+
+
+def _is_brake(dof: Dof) -> bool:
+    return bool(dof.damping and not dof.stiffness and not dof.target_velocity)
 
 
 class Posing:
@@ -25,13 +34,13 @@ class Posing:
         self._authored = model.joint_target_ke.numpy().copy(), model.joint_target_kd.numpy().copy()
         self._stiffness, self._damping = (gains.copy() for gains in self._authored)
         self._limp: set[Assembly] = set()
+        self._handled: set[Assembly] = set()
 
     def is_limp(self, body: int) -> bool:
         return self._simulation.assembly_of[body] in self._limp
 
     def sliders(self, body: int) -> tuple[JointSlider, ...]:
         """For the assembly that `body` is part of."""
-        self._simulation.update_joint_coordinates()
         coordinates = self._simulation.state.joint_q.numpy()
         sliders = []
         for index, (label, dof, coordinate) in self._dofs(self._simulation.assembly_of[body]).items():
@@ -65,28 +74,41 @@ class Posing:
         (self._limp.add if limp else self._limp.discard)(self._simulation.assembly_of[body])
         self._apply()
 
+    def handle(self, assemblies: set[Assembly]) -> None:
+        """While a hand holds a mechanism its brakes slip, or a joint that is locked by damping could never be posed."""
+        braked = {each for each in assemblies if any(_is_brake(dof) for joint in each.joints for dof in joint.dofs)}
+        if braked != self._handled:
+            self._handled = braked
+            self._apply()
+
     def reset(self) -> None:
         self._stiffness, self._damping = (gains.copy() for gains in self._authored)
         self._limp.clear()
         self._apply()
 
     def _apply(self) -> None:
+        simulation, stiffness, damping = self._simulation, self._stiffness.copy(), self._damping.copy()
+        for assembly in self._handled:
+            mass, span = (
+                simulation.masses[assembly.bodies].sum(),
+                np.ptp(simulation.poses[assembly.bodies, :3], axis=0).max(),
+            )
+            for index, (_, dof, _) in self._dofs(assembly).items():
+                if not stiffness[index] and _is_brake(dof):
+                    lever = max(span, _SERVO_LEVER) if dof.angular else 1.0
+                    damping[index] = min(damping[index], _SLIP_RATE * mass * lever)
         slack = [index for assembly in self._limp for index in self._dofs(assembly)]
-        model = self._simulation.model
-        for array, gains in (
-            (model.joint_target_ke, self._stiffness.copy()),
-            (model.joint_target_kd, self._damping.copy()),
-        ):
-            gains[slack] = 0
-            array.assign(gains)
-        self._simulation.notify(newton.ModelFlags.JOINT_DOF_PROPERTIES)
+        stiffness[slack] = damping[slack] = 0
+        simulation.model.joint_target_ke.assign(stiffness)
+        simulation.model.joint_target_kd.assign(damping)
+        simulation.notify(newton.ModelFlags.JOINT_DOF_PROPERTIES)
 
     def _dofs(self, assembly: Assembly) -> dict[int, tuple[str, Dof, int]]:
         """By Newton's index: a label, the degree of freedom and the index of its coordinate."""
         model, joints = self._simulation.model, self._simulation.built.joints
         first_dof, first_coordinate = model.joint_qd_start.numpy(), model.joint_q_start.numpy()
         dofs = {}
-        for joint in filter(None, (assembly.mount, *assembly.tree)):
+        for joint in assembly.joints:
             for number, dof in enumerate(sorted(joint.dofs, key=lambda dof: dof.angular)):
                 label = joint.path.rpartition("/")[2] + (f" {number + 1}" if len(joint.dofs) > 1 else "")
                 dofs[int(first_dof[joints[joint]]) + number] = (

@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import warnings
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
 
 from xrviewer.interactions.spatial import Array, Pose, Vector, rotate, turn_between
+from xrviewer.link.anatomy import Detail
 from xrviewer.link.messages import FRAME, GRIP_COUNT
 
 from . import kernels, solvers
 from .assemblies import Assembly
+from .contacts import ContactLog
+from .friction_memory import FrictionMemory
 from .grip import Grip
 from .mechanism import Mechanism
 from .model import build_model
@@ -47,7 +50,11 @@ class Simulation:
         self._impulses = wp.zeros(model.body_count, dtype=wp.vec3, device=model.device)
         self._pipeline = solvers.make_pipeline(model)
         self._contacts = self._pipeline.contacts()
+        self._contact_log = ContactLog(model, self._contacts, self.links)
+        self._touching = self._contact_log.read()
+        self._dofs = self.built.dof_indices(mechanism)
         self._solver: Any = None
+        self._observed: Any = None
         self._graph: Any = None
         self.stepping = Stepping(self.plan.solvers[0], self.plan.substeps)
         self._q_start, self._qd_start = model.joint_q_start.numpy().copy(), model.joint_qd_start.numpy().copy()
@@ -66,10 +73,11 @@ class Simulation:
 
     def configure(self, stepping: Stepping) -> None:
         """Makes the solver and captures the step. A first call compiles kernels, which can take minutes."""
-        self.update_joint_coordinates()
         self.stepping, self._graph = stepping, None
         with warnings.catch_warnings(action="ignore"):
             self._solver = solvers.make_solver(stepping.solver, self.model)
+        self._observed = self._solver.observables({"contact_f"}, contacts=self._contacts)
+        self._friction = FrictionMemory(self._solver, self._contacts)
         saved, waiting = self.model.state(), wp.clone(self._impulses)
         saved.assign(self.state)
         # A rehearsal loads every kernel now, so that none is compiled in the capture or at the first grab.
@@ -92,6 +100,7 @@ class Simulation:
             wp.capture_launch(self._graph)
         else:
             self._substeps(self.stepping.substeps)
+        self._touching = self._contact_log.read()
         return self._read()
 
     def reset(self) -> None:
@@ -101,6 +110,7 @@ class Simulation:
             getattr(self.control, name).assign(array)
         self._impulses.zero_()
         self._restore(self._start)
+        self._touching = self._touching[:0]
         self._read()
 
     def scale_gravity(self, scale: float) -> None:
@@ -128,9 +138,8 @@ class Simulation:
             twist = np.hstack(
                 [end.apply(centre) - start.apply(centre), turn_between(start.orientation, end.orientation)]
             )
-            # Steel obeys the joint coordinates and moves the body itself. XPBD obeys the body's, and does not.
-            body_q[self.links[body]] = (end if self.stepping.solver == "XPBD" else start).row
-            joint_q[self._q_start[joint] :][:7] = start.row
+            # Steel obeys the joint coordinates and XPBD the body's. Neither moves a kinematic body itself.
+            body_q[self.links[body]] = joint_q[self._q_start[joint] :][:7] = end.row
             body_qd[self.links[body]] = joint_qd[self._qd_start[joint] :][:6] = twist / FRAME
         for array, changed in zip(arrays, values, strict=True):
             array.assign(changed)
@@ -154,10 +163,35 @@ class Simulation:
         self._read()
         return fits
 
-    def update_joint_coordinates(self) -> None:
-        """XPBD moves only the bodies, so their joints' coordinates have to be measured."""
-        if self.stepping.solver == "XPBD":
-            self._bodies_to_joints()
+    def detail(self) -> Detail:
+        joint_q, joint_qd = self._joints
+        coordinates, velocities = self._dofs
+        joints = np.stack([joint_q[coordinates], joint_qd[velocities]], axis=1) * (coordinates >= 0)[:, None]
+        return Detail(self.twists, joints, self._touching)
+
+    def remember(self) -> tuple[Array, ...]:
+        """With the poses and twists, all that `go_back` needs."""
+        return (*self._joints, self.control.joint_target_q.numpy().copy(), *self._friction.save())
+
+    def go_back(self, poses: Array, twists: Array, remembered: tuple[Array, ...]) -> None:
+        state, order = self._spare, np.argsort(self.links)
+        arrays = state.body_q, state.body_qd, state.joint_q, state.joint_qd, self.control.joint_target_q
+        for array, values in zip(arrays, (poses[order], twists[order], *remembered[:3]), strict=True):
+            array.assign(values)
+        self._impulses.zero_()
+        self._restore(state)
+        self._friction.restore(remembered[3:])
+        self._read()
+
+    def weighed(self) -> Mechanism:
+        """The mechanism, with the mass properties that its colliders gave it."""
+        inertias = self.model.body_inertia.numpy()[self.links].astype(float)
+        properties = zip(self.mechanism.bodies, self.masses.tolist(), self.centres_of_mass, inertias, strict=True)
+        bodies = [
+            replace(body, mass=mass, centre_of_mass=centre, inertia=inertia)
+            for body, mass, centre, inertia in properties
+        ]
+        return replace(self.mechanism, bodies=bodies)
 
     def velocity(self, body: int) -> Vector:
         return np.array(self.twists[body, :3], float)
@@ -179,8 +213,12 @@ class Simulation:
             for grip in self.grips:
                 grip.apply(state, self.h)
             self._pipeline.collide(state, self._contacts)
-            self._solver.step(state, spare, self.control, self._contacts, self.h)
+            observed = self._observed if substep == count - 1 else None
+            self._solver.step(state, spare, self.control, self._contacts, self.h, observables=observed)
             state, spare = spare, state
+        self._contact_log.gather(state, self._observed.contact_f)
+        if self.stepping.solver == "XPBD":  # It moves only the bodies, so their joints have to be measured.
+            self._bodies_to_joints()
 
     def _restore(self, saved: Any) -> None:
         self._solver.reset(self.state, flags=0)
@@ -193,6 +231,7 @@ class Simulation:
             sizes = np.nan_to_num(np.abs(np.hstack([poses, twists])), nan=np.inf).max(axis=1)
             return int(sizes.argmax())
         self.poses, self.twists = poses, twists
+        self._joints = self.state.joint_q.numpy().copy(), self.state.joint_qd.numpy().copy()
         return None
 
     def _penetrating_links(self) -> Array:

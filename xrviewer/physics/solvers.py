@@ -15,7 +15,7 @@ from .mechanism import WORLD, Mechanism
 from .runtime import newton, wp
 
 _SMALL = 80  # Up to this many bodies, one CPU core runs Steel in real time with four substeps.
-_CROWDED = 150  # With more than this in one world, Steel's serial sweep is too slow on any device.
+_CROWDED = 150  # With more than this in one world, Steel's serial sweep is slower on a GPU than on a CPU.
 _ROWS_A_BODY = 48
 
 
@@ -33,8 +33,8 @@ def plan(mechanism: Mechanism, assemblies: list[Assembly], device: str | None) -
     device = _resolve(device or ("cuda" if count > _CROWDED and wp.is_cuda_available() else "cpu"))
     if not all(_steel_can_close(assembly, mechanism) for assembly in assemblies):
         return Plan(device, ("XPBD",), substeps=16 if count <= _SMALL else 4)
-    if busiest > _CROWDED and (device != "cpu" or not mechanism.joints):
-        return Plan(device, ("XPBD", "Steel"), substeps=4 if device != "cpu" else 2)
+    if busiest > _CROWDED and device != "cpu":
+        return Plan(device, ("XPBD", "Steel"), substeps=4)
     return Plan(device, ("Steel", "XPBD"), substeps=4 if count <= _SMALL or device != "cpu" else 2)
 
 

@@ -31,6 +31,8 @@ class Picture:
 class Overlay:
     strokes: list[Array] = field(default_factory=list)
     """Rows of a start and its radius, an end and its radius, and a colour."""
+    see_through: list[Array] = field(default_factory=list)
+    """Strokes that show through whatever is in front of them."""
     labels: list[Label] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
     highlights: list[tuple[Array, Rgba]] = field(default_factory=list)

@@ -10,7 +10,7 @@ from OpenGL import GL
 from xrviewer import shapes
 from xrviewer.graphics.objects import Buffer, image_texture, program, vertex_array
 from xrviewer.graphics.views import ViewBlock
-from xrviewer.interactions.spatial import ZERO, Pose, facing
+from xrviewer.interactions.spatial import ZERO, Array, Pose, facing
 
 from .gl.renderer import GLRenderer
 from .lettering import LINE_PIXELS, letter
@@ -44,9 +44,12 @@ class OverlayRenderer:
         GL.glDepthMask(False)
         for which, colour in overlay.highlights:
             self._geometry.highlight(shot, which, colour)
-        GL.glDepthMask(True)
         GL.glEnable(GL.GL_CULL_FACE)
         GL.glBindVertexArray(self._capsule)
+        GL.glDepthFunc(GL.GL_ALWAYS)
+        self._draw_strokes(overlay.see_through, views)
+        GL.glDepthFunc(GL.GL_GEQUAL)
+        GL.glDepthMask(True)
         GL.glUseProgram(self._card)
         for label in (label for label in overlay.labels if not label.on_top):
             self._draw_label(label, shot)
@@ -55,12 +58,7 @@ class OverlayRenderer:
         for picture in overlay.pictures:
             self._draw_card(picture, corner=0.03 * picture.size[1], views=views)
         GL.glDepthFunc(GL.GL_GEQUAL)
-        if overlay.strokes:
-            rows = np.concatenate(overlay.strokes)
-            self._strokes.fill(rows)
-            GL.glUseProgram(self._stroke)
-            GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 4, self._strokes.name)
-            GL.glDrawElementsInstanced(GL.GL_TRIANGLES, self._index_count, GL.GL_UNSIGNED_INT, None, len(rows) * views)
+        self._draw_strokes(overlay.strokes, views)
         GL.glDepthFunc(GL.GL_ALWAYS)
         GL.glUseProgram(self._card)
         for label in (label for label in overlay.labels if label.on_top):
@@ -70,6 +68,13 @@ class OverlayRenderer:
             GL.glUseProgram(self._fade)
             GL.glUniform1f(0, overlay.fade)
             GL.glDrawArraysInstanced(GL.GL_TRIANGLE_STRIP, 0, 4, views)
+
+    def _draw_strokes(self, strokes: list[Array], views: int) -> None:
+        if count := sum(map(len, strokes)):
+            self._strokes.fill(np.concatenate(strokes))
+            GL.glUseProgram(self._stroke)
+            GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 4, self._strokes.name)
+            GL.glDrawElementsInstanced(GL.GL_TRIANGLES, self._index_count, GL.GL_UNSIGNED_INT, None, count * views)
 
     def _draw_label(self, label: Label, shot: Shot) -> None:
         if label.text not in self._lettered:

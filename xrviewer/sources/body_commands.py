@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -13,6 +15,7 @@ from xrviewer.link.commands import Rejected, number
 from xrviewer.link.messages import Description
 from xrviewer.usd.properties import find_prim, properties
 
+from .inspector import recent_frames
 from .playback import Physics, Playback
 
 
@@ -43,20 +46,20 @@ class BodyCommands:
         self._playback.gestures.shake(number(strength, "strength"))
 
     def describe(self, path: str) -> Description:
-        rows = properties(self._playback.content.stage, self._prim(path))
-        is_body = self._body_at_or_above(path) is not None
-        try:
-            physics, body = self._physics(running=False), self._robot(path)
-        except Rejected:
-            return Description(path, tuple(rows), is_body=is_body)
-        simulation = physics.simulation
-        if is_body:
-            rows[1:1] = [
-                ("mass", f"{simulation.masses[body]:.3g} kg"),
-                ("position", "{:.3f}, {:.3f}, {:.3f} m".format(*simulation.poses[body, :3])),
-                ("speed", f"{length(simulation.velocity(body)):.2f} m/s"),
-            ]
-        return Description(path, tuple(rows), physics.posing.sliders(body), physics.posing.is_limp(body), is_body)
+        playback = self._playback
+        rows = properties(playback.content.stage, self._prim(path))
+        rows[1:1] = playback.inspector.facts(path, playback.moment)
+        moments = [playback.history.moment(frame) for frame in recent_frames(playback.history.first, playback.frames)]
+        description = Description(
+            path,
+            tuple(rows),
+            is_body=self._body_at_or_above(path) is not None,
+            plots=playback.inspector.plots(path, moments),
+        )
+        with suppress(Rejected):
+            posing, body = self._physics(running=False).posing, self._robot(path)
+            return replace(description, joints=posing.sliders(body), limp=posing.is_limp(body))
+        return description
 
     def joint(self, path: str, dof: int, value: float) -> None:
         if not self._physics(running=False).posing.move(self._robot(path), dof, number(value, "value")):
@@ -72,9 +75,7 @@ class BodyCommands:
         return prim
 
     def _body_at_or_above(self, path: str) -> int | None:
-        while path and path not in self._playback.body_index:
-            path = path.rpartition("/")[0]
-        return self._playback.body_index.get(path)
+        return self._playback.inspector.body_at_or_above(path)
 
     def _body(self, path: str | None) -> int:
         self._prim(path)

@@ -5,9 +5,10 @@ from __future__ import annotations
 from xrviewer.link.controls import Controls
 from xrviewer.link.messages import Control
 
+TIME_SCALE = Control("time_scale", "Time scale", "float", 0.01, 2.0, 0.01, 1.0, "x")
 _ALWAYS = (
     Control("gravity_scale", "Gravity", "float", 0.0, 2.0, 0.05, 1.0, "x"),
-    Control("time_scale", "Time scale", "float", 0.01, 2.0, 0.01, 1.0, "x"),
+    TIME_SCALE,
     Control("grip_strength", "Grip strength", "float", 1.0, 60.0, 1.0, 30.0, "g"),
     Control("substeps", "Substeps", "int", 2, 32, 2, 4),
 )

@@ -10,7 +10,7 @@ from typing import Any
 from xrviewer.link.messages import FRAME, Input, Message
 from xrviewer.link.options import SceneOptions
 
-from .stage_source import StageSource
+from .choice import open_source
 
 
 class AtOnce(Executor):
@@ -29,7 +29,7 @@ class LockStepSource:
         self._frame = self._delay = 0
         self._inward: deque[tuple[int, Input]] = deque()
         self._outward: deque[tuple[int, Message]] = deque()
-        self.stage = StageSource(options, self._post, AtOnce())
+        self.stage = open_source(options, self._post, AtOnce())
         self.stage.tick(0.0, 0, ())
         self._delay = delay
 
@@ -46,7 +46,7 @@ class LockStepSource:
         return self._arrived(self._outward, late=True)
 
     def close(self) -> None:
-        self.stage.playback = None
+        self.stage.close()
 
     def _post(self, message: Message) -> None:
         self._outward.append((self._frame + self._delay, message))

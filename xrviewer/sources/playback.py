@@ -1,21 +1,30 @@
-"""One open stage as time passes: its animation and, once attached, its physics."""
+"""One open stage as time passes: its animation, its physics once attached, and its recent past."""
 
 from __future__ import annotations
 
 import time
 from collections import deque
+from dataclasses import replace
 from typing import TYPE_CHECKING
+
+import numpy as np
 
 from xrviewer.interactions.grab import Hold
 from xrviewer.interactions.queries import Mobility
 from xrviewer.interactions.spatial import Array, Pose
-from xrviewer.link.messages import FRAME, Impact, Reading, Snapshot, Status
+from xrviewer.link.anatomy import Detail
+from xrviewer.link.messages import FRAME, GRIP_COUNT, Impact, Input, Reading, Snapshot, Status
+from xrviewer.logged import with_logged
 from xrviewer.physics.gestures import Gestures
 from xrviewer.physics.holding import Holding
+from xrviewer.physics.wireframes import anatomy_of
+from xrviewer.recording.format import Moment, Setting
 from xrviewer.usd.reader import Content
 
 from .controls import SimulationControls
+from .history import History
 from .hook import ControlHook
+from .inspector import Inspector, logged_readings
 
 if TYPE_CHECKING:
     from xrviewer.physics.posing import Posing
@@ -39,29 +48,60 @@ class Physics:
 
         self.simulation: Simulation = Simulation(content.mechanism, content.assemblies, content.scene.options.device)
         self.simulation.configure(self.simulation.stepping)
-        self.holding = Holding(self.simulation)
         self.posing: Posing = Posing(self.simulation)
+        self.holding = Holding(self.simulation, self.posing)
+        self.mechanism = self.simulation.weighed()
+        self.anatomy = anatomy_of(self.mechanism)
 
 
 class Playback:
     def __init__(self, content: Content, hook: ControlHook | None) -> None:
-        self.content = content
-        self.hook = hook
+        self.content, self.hook = content, hook
+        self.generation = content.scene.generation
         self.controls = SimulationControls()
         self.physics: Physics | None = None
-        self.jumps = 0
+        self.inspector = Inspector(content.mechanism)
         self.body_index = {path: index for index, path in enumerate(content.scene.bodies.paths)}
+        self.history = History()
+        self.frames = self._jumps = self._ordinal = 0
         self._owed = 0.0
-        self._posed: tuple[int, Array, dict[int, Array]] | None = None
+        self._rewind()
+
+    @property
+    def moment(self) -> Moment:
+        return self.history.moment(self.frames)
+
+    @property
+    def time(self) -> float:
+        return self.frames * FRAME
+
+    @property
+    def setting(self) -> Setting:
+        content, stage = self.content, self.content.stage
+        mechanism = self.physics.mechanism if self.physics else content.mechanism
+        return Setting(
+            content.scene,
+            mechanism,
+            str(stage.path),
+            stage.up_axis,
+            stage.metres,
+            content.body_count,
+            content.joint_count,
+        )
+
+    def attach(self, physics: Physics) -> None:
+        self.physics, self.inspector = physics, Inspector(physics.mechanism)
+        self.controls.offer(physics.simulation.plan.solvers, physics.simulation.plan.substeps)
+        physics.simulation.scale_gravity(self.controls["gravity_scale"])
         self._rewind()
 
     def reset(self) -> None:
-        self._rewind()
         if self.physics:
             self.physics.simulation.reset()
             self.physics.posing.reset()
         if self.hook:
             self.hook.reset()
+        self._rewind()
 
     def frames_due(self, elapsed_frames: int) -> int:
         self._owed = min(self._owed + elapsed_frames * self.controls["time_scale"], MOST_FRAMES_A_TICK)
@@ -70,45 +110,87 @@ class Playback:
         self._pace.append((elapsed_frames, due))
         return due
 
-    def step(self, holds: tuple[Hold | None, ...], age: float) -> list[Impact]:
-        """Advances one frame. `age` is how long after the holds were measured it ends [s]."""
-        impacts = self._step_physics(self.physics, holds, age) if self.physics else []
-        self.jumps += self.content.animation.loops_between(self.time, self.time + FRAME) and bool(
-            self.content.animation
-        )
+    def step(self, message: Input, age: float) -> list[Impact]:
+        """Advances one frame. `age` is how long after the input was measured it ends [s]."""
+        impacts = self._step_physics(self.physics, message.holds, age) if self.physics else []
+        animation, values = self.content.animation, with_logged(self.moment.detail.values)
+        self._jumps += bool(animation) and animation.loops_between(self.time, self.time + FRAME)
         self.frames += 1
+        self._keep(values, message)
         return impacts
 
-    @property
-    def time(self) -> float:
-        return self.frames * FRAME
+    def seek(self, frame: int) -> None:
+        self.frames, self._jumps, self._ordinal = frame, self._jumps + 1, self._ordinal + 1
+        self.gestures.clear()
+        if self.physics:
+            self.physics.simulation.go_back(
+                self.moment.poses, self.moment.detail.twists, self.history.solver_state(frame)
+            )
 
-    @property
-    def telemetry(self) -> tuple[Reading, ...]:
+    def carry(self, body: int, jump: Pose) -> bool:
+        assert self.physics
+        fits = self.physics.simulation.carry(body, jump)
+        self._jumps += 1
+        self._keep(self.moment.detail.values, self.moment.person)
+        return fits
+
+    def complete(self, status: Status) -> Status:
         elapsed, stepped = (sum(column) for column in zip(*self._pace, strict=True)) if self._pace else (0, 0)
-        return (
-            Reading("realtime_factor", "Real time", "x", stepped / max(elapsed, 1)),
-            Reading("step_cost_ms", "Step cost", "ms", self._cost * 1e3),
-            Reading("grip_force", "Grip force", "N", max(self.physics.holding.forces) if self.physics else 0.0),
+        return replace(
+            status,
+            last_accepted_ordinal=self._ordinal,
+            time=self.time,
+            timeline=(self.history.first * FRAME, self.history.last * FRAME),
+            body_count=self.content.body_count,
+            joint_count=self.content.joint_count,
+            frames_simulated=self.frames if self.physics else 0,
+            impulses_applied=self.impulses_applied,
+            gestures_dropped=self.gestures.dropped,
+            control_hook_errors=self.hook.errors if self.hook else 0,
+            device=self.physics.simulation.plan.device if self.physics else None,
+            controls=self.controls.declared,
+            telemetry=(
+                Reading("realtime_factor", "Real time", "x", stepped / max(elapsed, 1)),
+                Reading("step_cost_ms", "Step cost", "ms", self._cost * 1e3),
+                Reading("grip_force", "Grip force", "N", max(self._forces)),
+                *logged_readings(self.moment),
+            ),
         )
 
-    def snapshot(self, status: Status, stamp: float) -> Snapshot:
-        animation, physics = self.content.animation, self.physics
-        if self._posed is None or self._posed[0] != self.frames:
-            self._posed = (self.frames, animation.nodes(self.time), animation.meshes(self.time)) if animation else None
-        _, nodes, meshes = self._posed or (0, None, {})
-        if physics is None:
-            return Snapshot(status, self.content.scene.bodies.poses, nodes, meshes, stamp=stamp, jumps=self.jumps)
-        return Snapshot(status, physics.simulation.poses, nodes, meshes, physics.holding.forces, stamp, self.jumps)
+    def snapshot(self, status: Status, stamp: float, *, with_detail: bool) -> Snapshot:
+        now = self.moment
+        detail = now.detail if with_detail else None
+        return Snapshot(status, now.poses, now.animated, now.deformed, self._forces, stamp, self._jumps, detail)
+
+    @property
+    def _forces(self) -> tuple[float, ...]:
+        return self.physics.holding.forces if self.physics else (0.0,) * GRIP_COUNT
 
     def _rewind(self) -> None:
-        self.frames = 0
-        self.impulses_applied = 0
+        self._jumps += 1
+        self.frames = self.impulses_applied = self._ordinal = 0
         self.gestures = Gestures()
-        self._owed = 0.0
-        self._cost = 0.0
+        self._owed = self._cost = 0.0
         self._pace: deque[tuple[int, int]] = deque(maxlen=90)
-        self._posed = None
+        self.history = History()
+        with_logged({})  # What was logged before belongs to the run that has ended.
+        self._keep({}, None)
+
+    def _keep(self, values: dict[str, dict[str, float]], message: Input | None) -> None:
+        animation, poses = self.content.animation, self.content.scene.bodies.poses
+        detail, solver_state = Detail(np.zeros((len(poses), 6), np.float32)), tuple[Array, ...]()
+        if self.physics:
+            simulation = self.physics.simulation
+            poses, detail, solver_state = simulation.poses, simulation.detail(), simulation.remember()
+        nodes, meshes = (
+            (animation.nodes(self.time), animation.meshes(self.time))
+            if animation
+            else (self.content.scene.animated, {})
+        )
+        holds, person = (message.holds, replace(message, commands=())) if message else ((), None)
+        moment = Moment(self.time, self.generation, poses, replace(detail, values=values), nodes, meshes, holds, person)
+        self.history.keep(self.frames, moment, solver_state)
+        self._ordinal += 1
 
     def _step_physics(self, physics: Physics, holds: tuple[Hold | None, ...], age: float) -> list[Impact]:
         started, simulation = time.perf_counter(), physics.simulation
@@ -119,11 +201,12 @@ class Playback:
         if moves := self._kinematic_moves():
             simulation.drive(moves)
         if self.hook:
-            simulation.update_joint_coordinates()
             self.hook(simulation.model, simulation.state, simulation.control, self.frames, FRAME)
         physics.holding.before_step(holds, age, self.controls["time_scale"], self.controls["grip_strength"])
         if (body := simulation.step()) is not None:
-            raise Diverged(f"{self.content.scene.bodies.paths[body]} diverged at {self.time:.2f} s. Reset to go on.")
+            raise Diverged(
+                f"{self.content.scene.bodies.paths[body]} diverged at {self.time:.2f} s. Rewind or reset to go on."
+            )
         self.impulses_applied += gestures
         self._cost += 0.1 * (time.perf_counter() - started - self._cost)
         return physics.holding.after_step()

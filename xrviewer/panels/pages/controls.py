@@ -10,6 +10,7 @@ _IN_THE_HEADSET = {
         "Select, flick": "trigger; A or X",
         "Teleport, turn": "stick forward and let go; stick sideways",
         "Move the world": "squeeze both on nothing",
+        "Time": "trigger with the stick, or with A or X",
         "This panel": "B or Y; squeeze to move it",
     },
     "Hands": {
@@ -25,7 +26,7 @@ _AT_THE_DESK = {
         "Teleport": "hold T, aim, let go",
         "Turn": "Z, X",
         "Flick": "F",
-        "Pause, step": "Space, full stop",
+        "Pause, step": "Space; comma, full stop",
         "Reset, recentre": "R, H",
         "Partitions": "[ and ]; O for the overview",
         "View": "1 to 5",

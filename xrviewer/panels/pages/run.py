@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict, deque
 from collections.abc import Sequence
+from datetime import datetime
 
 import numpy as np
 
@@ -24,13 +25,26 @@ class RunPage:
 
     def draw(self, ui: Ui) -> None:
         session, status = self._session, self._session.status
-        toggle = "Pause" if not status.paused else "Resume"
-        needs_running = () if status.phase is Phase.RUNNING else ("Shake",)
-        if pressed := ui.buttons(toggle, "Step", "Reset", "Shake", disabled=needs_running):
-            session.request(pressed.lower())
+        is_live = status.phase is Phase.RUNNING and not status.is_replay
+        match ui.buttons(
+            "Resume" if status.paused else "Pause",
+            "Back",
+            "Step",
+            "Reset",
+            "Shake",
+            disabled=() if is_live else ("Shake",),
+        ):
+            case "Back":
+                session.request("step", frames=-1)
+            case str(pressed):
+                session.request(pressed.lower())
+        self._timeline(ui)
         if note := session.note or status.reason:
             ui.text(note, theme.WAITING)
-        for control in (*(status.controls if status.body_count else ()), *session.renderer_controls.declared):
+        for control in (
+            *(status.controls if status.body_count or status.timeline[1] else ()),
+            *session.renderer_controls.declared,
+        ):
             self._control(ui, control)
 
         ui.heading("Status")
@@ -40,12 +54,25 @@ class RunPage:
                 reading.label, np.array(self._history[reading.name], np.float32), f"{reading.value:.2f} {reading.unit}"
             )
         ui.plot("Frame time", np.array(self._history["frame"], np.float32), f"{self._history['frame'][-1]:.1f} ms")
-        ui.fact("Simulated", f"{status.time:.1f} s" + (f" on {status.device}" if status.device else ""))
+        ui.fact("Device", status.device or "none")
         ui.fact("Bodies, joints", f"{status.body_count}, {status.joint_count}")
         for name, hand in zip(("Left hand", "Right hand"), session.interactor.hands, strict=True):
             ui.fact(name, _tracking(hand.hand))
         if status.control_hook_errors:
             ui.fact("Hook errors", str(status.control_hook_errors))
+
+    def _timeline(self, ui: Ui) -> None:
+        session, status = self._session, self._session.status
+        time = session.adjustments.shown("timeline", status.time)
+        if (wanted := ui.slider("Time", time, *status.timeline, f"{time:.2f} s")) is not None:
+            session.adjustments.set("timeline", "seek", time=wanted)
+        if (
+            not status.is_replay
+            and (status.paused or status.phase is Phase.DIVERGED)
+            and ui.buttons("Save this timeline")
+        ):
+            path = f"xrviewer-{datetime.now():%Y%m%d-%H%M%S}.mcap"
+            session.request("save", lambda reply: session.say(reply.reason or f"Saved {path}"), path=path)
 
     def _control(self, ui: Ui, control: Control) -> None:
         adjustments = self._session.adjustments

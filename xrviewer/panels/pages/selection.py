@@ -27,7 +27,9 @@ class SelectionPane:
             return
         if description.is_body and ui.buttons("Flick"):
             session.request("flick", path=path)
-        if not (description.is_body or description.joints) and ui.buttons("Make dynamic"):
+        if not (
+            description.is_body or description.joints or description.plots or session.status.is_replay
+        ) and ui.buttons("Make dynamic"):
             session.request("make_dynamic", path=path)
         if description.joints and ui.checkbox("Go limp", description.limp):
             session.request("limp", path=path, limp=not description.limp)
@@ -35,6 +37,8 @@ class SelectionPane:
             self._dragged = None
         for joint in description.joints:
             self._joint(ui, path, joint)
+        for plot in description.plots:
+            ui.plot(plot.label, plot.values, f"{plot.values[-1]:.3g} {plot.unit}")
         for name, value in description.properties:
             ui.fact(name, value)
 

@@ -1,0 +1,82 @@
+"""What recording costs each half, and how quickly a long recording seeks. An argument names the device."""
+
+import sys
+import tempfile
+import time
+import tracemalloc
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+import xrviewer
+from xrviewer.link.messages import FRAME
+from xrviewer.recording.archive import Archive
+from xrviewer.recording.recorder import Recorder
+
+from . import stages
+
+
+def frame_costs(scene, record, device):
+    """The medians of the source's and the display's share of a frame, paced like the real thing [ms]."""
+    with xrviewer.simulate(scene, record=record, device=device) as xr:
+        source, tick, costs = xr._source.stage, xr._source.stage.tick, []
+
+        def timed(*arguments):
+            start = time.perf_counter()
+            tick(*arguments)
+            costs.append(time.perf_counter() - start)
+
+        source.tick = timed
+        for _ in range(180):
+            xr.run(FRAME)
+            time.sleep(max(FRAME - xr._loop.costs[-1], 0))
+        return 1e3 * np.median(costs), 1e3 * np.median(np.array(xr._loop.costs) - costs)
+
+
+def lengthen(short, path, minutes):
+    """Repeats real frames."""
+    archive, recorder = Archive(short), Recorder(path, print)
+    moments = [archive.moment(frame) for frame in range(len(archive))]
+    recorder.begin_stage(archive.setting(0), archive.pieces(0))
+    for frame in range(round(minutes * 60 / FRAME)):
+        recorder.add_frame(replace(moments[frame % len(moments)], time=frame * FRAME))
+    recorder.close()
+
+
+def seek(path):
+    recording, times = xrviewer.Recording(path), []
+    for frame in np.random.default_rng(0).integers(len(recording), size=200):
+        start = time.perf_counter()
+        recording[frame].body("/World/Cube")
+        times.append(1e3 * (time.perf_counter() - start))
+    tracemalloc.start()
+    recording = xrviewer.Recording(path)
+    recording[len(recording) // 2].body("/World/Cube")
+    peak = tracemalloc.get_traced_memory()[1] / 2**20
+    tracemalloc.stop()
+    size = f"{len(recording) * FRAME / 60:.0f} min, {path.stat().st_size / 2**20:.0f} MB"
+    print(f"{size}: seek p50 {np.median(times):.1f} ms, worst {max(times):.1f} ms; {peak:.1f} MB of memory", flush=True)
+
+
+def main():
+    device = sys.argv[1] if len(sys.argv) > 1 else None
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        scene = stages.boxes(folder, 1000)
+        for record in (None, folder / "a.mcap", None, folder / "b.mcap"):
+            source, display = frame_costs(scene, record, device)
+            print(
+                f"1,000 boxes, {'recording' if record else 'not recording'}: source {source:.2f} ms, display {display:.2f} ms",
+                flush=True,
+            )
+        with xrviewer.simulate("playground", record=folder / "short.mcap") as xr:
+            xr.command("shake")
+            xr.run(2)
+        for minutes in (1, 10):
+            lengthen(folder / "short.mcap", path := folder / f"{minutes}.mcap", minutes)
+            seek(path)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,85 @@
+"""Makes the pictures in docs/pictures. Run it from the checkout's root, as `python -m tools.pictures`."""
+
+import os
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+from PIL import Image
+
+import xrviewer
+from tests.processes import screen, until, viewer, x_server
+
+FOLDER = Path("docs/pictures")
+
+
+def save(name, image):
+    Image.fromarray(image).save(FOLDER / f"{name}.jpg", quality=90, subsampling=0)
+
+
+def playground():
+    with xrviewer.simulate("playground", eye_size=(1400, 760), fov=88) as xr:
+        xr.head.position = (0.05, -1.22, 1.52)
+        xr.head.look_at((0, 0, 1.06))
+        xr.left.bare = True
+        xr.left.position = (-0.74, -0.035, 1.135)
+        xr.right.position = (0.3, -0.78, 1.2)
+        xr.right.point_at(xr.body("/World/Cube").position)
+        xr.left.pinch = xr.right.squeeze = 1
+        xr.run(0.1)
+        xr.left.move_to((-0.84, -0.27, 1.135), 0.6)
+        xr.right.move_to((0.38, -0.74, 1.25), 0.2)
+        xr.right.point_at((0.3, 0, 1.22))
+        xr.run(0.6)
+        save("playground", xr.eyes()[0])
+
+
+def panel():
+    with xrviewer.simulate("playground", eye_size=(1200, 860), fov=80) as xr:
+        xr.head.look_at(xr.head.position + (0, 1, -0.3))
+        xr.left.menu = True
+        xr.run(0.05)
+        xr.command("select", path="/World/Arm")
+        xr._loop.panel.book.tab = "Prims"
+        xr.run(0.5)
+        xr.right.position = xr.head.position + (0.22, 0.36, -0.27)
+        xr.right.point_at(xr._loop.panel.position_of("Elbow", 0.75))
+        xr.left.tracked = False
+        xr.run(0.4)
+        save("panel", xr.eyes()[0])
+
+
+def overview(scene):
+    with xrviewer.simulate(scene, eye_size=(1400, 700), fov=92) as xr:
+        xr.left.tracked = xr.right.tracked = False
+        xr.command("overview")
+        xr.head.look_at((0, -3 if scene == "robot-cells" else 0, 0))
+        xr.run(0.1)
+        save(f"overview-{scene}", xr.eyes()[0])
+
+
+def mirror():
+    with tempfile.TemporaryDirectory() as folder, x_server("1312x720") as display:
+        environment = os.environ | {"DISPLAY": display, "XDG_CONFIG_HOME": folder}
+        with viewer(Path(folder), "playground", "--eye-size", "960x720", environment=environment) as view:
+            until(lambda: view.physics, "physics")
+            for step in (
+                "mousemove 60 52",
+                "click 1",
+                "mousemove 842 376",
+                "mousedown 1",
+                "mousemove 930 300",
+                "sleep 6",
+            ):
+                subprocess.run(["xdotool", *step.split()], env=environment, check=True)
+                time.sleep(1.5)
+            save("mirror", screen(display))
+
+
+if __name__ == "__main__":
+    playground()
+    panel()
+    overview("partitions")
+    overview("robot-cells")
+    mirror()

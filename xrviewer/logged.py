@@ -1,0 +1,24 @@
+"""Values that a control hook or a script logs, on their way into the next simulated frame."""
+
+from __future__ import annotations
+
+_waiting: dict[tuple[str, str], float] = {}
+
+
+def log_value(name: str, value: float, *, body: str | None = None) -> None:
+    """Logs a number, from a control hook or from a script that uses `simulate`.
+
+    It is plotted, kept with each frame and recorded, until it is logged again or the simulation is reset.
+
+    Args:
+        body: The path of the rigid body that it belongs to. With none it belongs to the whole scene.
+    """
+    _waiting[str(body or ""), str(name)] = float(value)
+
+
+def with_logged(values: dict[str, dict[str, float]]) -> dict[str, dict[str, float]]:
+    """`values` and what has been logged since the last call. Earlier frames keep theirs."""
+    while _waiting:
+        body, name = key = next(iter(_waiting))
+        values = values | {body: values.get(body, {}) | {name: _waiting.pop(key)}}
+    return values

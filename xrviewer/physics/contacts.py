@@ -1,0 +1,44 @@
+"""Gathers the contacts that carry a force, inside the captured step."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from xrviewer.interactions.spatial import Array
+
+from . import kernels
+from .runtime import newton, wp
+
+
+class ContactLog:
+    def __init__(self, model: Any, contacts: Any, links: Array) -> None:
+        self._model, self._contacts = model, contacts
+        size, device = max(contacts.rigid_contact_max, 1), model.device
+        self._points = wp.zeros(size, dtype=wp.vec3, device=device)
+        self._rows = wp.zeros((size, 11), dtype=float, device=device)
+        self._count = wp.zeros(1, dtype=int, device=device)
+        body_of_link = np.append(np.argsort(links), -1)
+        self._shape_bodies = wp.array(body_of_link[model.shape_body.numpy()], dtype=float, device=device)
+
+    def gather(self, state: Any, forces: Any) -> None:
+        contacts = self._contacts
+        newton.eval_rigid_contact_kinematics(self._model, state, contacts, out_point0_world=self._points)
+        self._count.zero_()
+        found = contacts.rigid_contact_count, contacts.rigid_contact_shape0, contacts.rigid_contact_shape1
+        inputs = [
+            *found,
+            self._shape_bodies,
+            self._points,
+            contacts.rigid_contact_normal,
+            forces,
+            self._count,
+            self._rows,
+        ]
+        wp.launch(kernels.gather_contacts, contacts.rigid_contact_max, inputs, device=self._model.device)
+
+    def read(self) -> Array:
+        """As `Detail.contacts`."""
+        count = int(self._count.numpy()[0])
+        return np.array(self._rows[:count].numpy()) if count else np.empty((0, 11), np.float32)

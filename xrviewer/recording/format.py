@@ -1,0 +1,67 @@
+"""What a recording holds. Changing any type that is reachable from here changes the format."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+
+from xrviewer.interactions.grab import Hold
+from xrviewer.interactions.spatial import Array
+from xrviewer.link.anatomy import Detail
+from xrviewer.link.messages import Input
+from xrviewer.link.scene import Piece, Scene
+from xrviewer.physics.mechanism import Mechanism
+
+VERSION = 1
+METADATA = "xrviewer"
+TICK = 11_111_111
+"""Every message's log time is this many nanoseconds times the number of the frame that it belongs to."""
+
+
+@dataclass(frozen=True, eq=False)
+class Setting:
+    """A stage as it was opened."""
+
+    scene: Scene
+    mechanism: Mechanism
+    file: str
+    up_axis: str
+    metres_per_unit: float
+    body_count: int
+    joint_count: int
+
+
+@dataclass(frozen=True, eq=False)
+class ScenePiece:
+    piece: Piece
+
+
+@dataclass(frozen=True, eq=False)
+class Moment:
+    """One simulated frame."""
+
+    time: float
+    generation: int
+    poses: Array
+    detail: Detail
+    animated: Array | None = None
+    deformed: dict[int, Array] = field(default_factory=dict)
+    holds: tuple[Hold | None, ...] = ()
+    person: Input | None = None
+    """The input that the frame was simulated with."""
+    setting: int = 0
+    """The number of the frame with which its stage was written."""
+
+
+@dataclass(frozen=True)
+class Occurrence:
+    """A command and its answer, or a divergence."""
+
+    name: str
+    arguments: str
+    reason: str | None
+    """Why the command was rejected, or what diverged."""
+    generation: int
+    """Afterwards."""
+
+
+TOPICS = {Setting: "/setting", ScenePiece: "/piece", Moment: "/frame", Input: "/input", Occurrence: "/event"}
