@@ -24,7 +24,8 @@ def until(condition, what, seconds=PATIENCE):
 
 @contextmanager
 def running(command, **options):
-    process = subprocess.Popen(command, **options)
+    # A shell starts its background jobs with Ctrl-C ignored, and their children would inherit that.
+    process = subprocess.Popen(command, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL), **options)
     try:
         yield process
     finally:

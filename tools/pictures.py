@@ -50,6 +50,18 @@ def panel():
         save("panel", xr.eyes()[0])
 
 
+def gizmos():
+    with xrviewer.simulate("playground", eye_size=(1400, 760), fov=70) as xr:
+        xr.left.tracked = xr.right.tracked = False
+        xr.head.position = (0.27, -1.2, 1.5)
+        xr.head.look_at((0.3, 0, 1.03))
+        for kind, scale in (("contacts", 1), ("joints", 1), ("shapes", 0.5)):
+            xr.command("gizmo", kind=kind, mode="selected" if kind == "shapes" else "all", scale=scale)
+        xr.command("select", path="/World/Arm")
+        xr.run(0.4)
+        save("gizmos", xr.eyes()[0])
+
+
 def overview(scene):
     with xrviewer.simulate(scene, eye_size=(1400, 700), fov=92) as xr:
         xr.left.tracked = xr.right.tracked = False
@@ -80,6 +92,7 @@ def mirror():
 if __name__ == "__main__":
     playground()
     panel()
+    gizmos()
     overview("partitions")
     overview("robot-cells")
     mirror()

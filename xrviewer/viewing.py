@@ -19,7 +19,7 @@ from .display.outputs import Outputs, output_path
 from .display.session import Session
 from .errors import HeadsetError
 from .graphics.context import Context, has_display, open_context
-from .graphics.objects import is_software
+from .graphics.objects import is_software, let_physics_go_first
 from .graphics.views import Frustum
 from .headsets.headset import Headset
 from .headsets.simulated import SimulatedHeadset
@@ -128,6 +128,7 @@ def _run(source: Source, settings: DisplaySettings, context: Context, window: Wi
     with ExitStack() as cleanup:
         context.make_current()
         cleanup.callback(context.release)
+        let_physics_go_first()
         headset = cleanup.enter_context(closing(_choose_headset(settings, context)))
         preferences = Preferences.load()
         session = Session(source, headset, preferences.comfort, settings.partition, scripted=False)

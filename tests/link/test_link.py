@@ -77,8 +77,9 @@ def test_the_scene_comes_before_physics_and_a_killed_source_is_restarted_by_rese
         assert reply.status.phase == "attaching" and "compiles kernels" in reply.reason
 
         source._process.kill()
+        source.send(Input(1, source.now(), commands=(Command("pause", request=5),)))
         collect(source, seen, has_phase("blocked"))
-        assert "Reset restarts it" in seen[-1].status.reason
+        assert (seen[-1].request, "Reset restarts it" in seen[-1].reason) == (5, True)
         source.send(Input(1, source.now(), commands=(Command("reset", request=2),)))
         collect(source, seen, has_phase("running", generation=2))
 

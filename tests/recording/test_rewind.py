@@ -3,7 +3,7 @@ import pytest
 
 import xrviewer
 from tests.person import distance, grab, look, pixel_at, pose, where
-from tests.stages import BOX, DOOR, FLOOR, GREEN, RED, TABLE, body, in_partition, prim
+from tests.stages import BOX, DOOR, FLOOR, RED, TABLE, body, in_partition, prim
 from xrviewer.sources import history
 
 TUMBLING = [body(f"Box{n}", (0.06 * n, 0.02 * n, 0.9 + 0.2 * n), turn=(20 * n, 10, 0)) for n in range(4)]
@@ -163,7 +163,7 @@ def test_gizmos_are_drawn_for_what_is_shown_where_it_is_shown(stand_in):
     )
     assert len(gizmo(xr, "body_frames", scale=3)[0]) == 3
     look(xr, (0, -1, 1), (0, 0, 0.25))
-    assert where(xr.eyes()[0], GREEN).sum() > 5
+    assert where(xr.eyes()[0], RED).sum() > 5, "the X axis shows through the box"
     xr.command("overview")
     origins = gizmo(xr, "body_frames")[0][::3]
     assert origins == pytest.approx(xr._session.world.layout.offsets[:2] + (0, 0, 0.25), abs=0.001)

@@ -58,7 +58,7 @@ def test_a_file_that_cannot_be_opened_gets_one_message(cli, stage, tmp_path, nam
     result = cli(*command, name)
     (message,) = result.stderr.splitlines()
     assert result.returncode == 1
-    assert name in message and cause in message
+    assert name in message and cause in message and "pxrInternal" not in message
 
 
 @pytest.mark.parametrize(

@@ -1,5 +1,6 @@
 """What recording costs each half, and how quickly a long recording seeks. An argument names the device."""
 
+import json
 import sys
 import tempfile
 import time
@@ -17,8 +18,8 @@ from xrviewer.recording.recorder import Recorder
 from . import stages
 
 
-def frame_costs(scene, record, device):
-    """The medians of the source's and the display's share of a frame, paced like the real thing [ms]."""
+def source_cost(scene, record, device):
+    """The median cost of the source's frame, paced like the real thing [ms]."""
     with xrviewer.simulate(scene, record=record, device=device) as xr:
         source, tick, costs = xr._source.stage, xr._source.stage.tick, []
 
@@ -31,7 +32,15 @@ def frame_costs(scene, record, device):
         for _ in range(180):
             xr.run(FRAME)
             time.sleep(max(FRAME - xr._loop.costs[-1], 0))
-        return 1e3 * np.median(costs), 1e3 * np.median(np.array(xr._loop.costs) - costs)
+        return 1e3 * np.median(costs)
+
+
+def display_cost(scene, record, device):
+    """The same for the display's, in the two-process product. Small eyes keep the GPU out of it."""
+    report = scene.with_suffix(".json")
+    options = {"headset": "simulated", "mirror": False, "eye_size": (64, 64), "frames": 1350}
+    xrviewer.view(scene, record=record, device=device, report=report, **options)
+    return json.loads(report.read_text())["frame_work_ms"]["p50"]
 
 
 def lengthen(short, path, minutes):
@@ -64,12 +73,10 @@ def main():
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         scene = stages.boxes(folder, 1000)
-        for record in (None, folder / "a.mcap", None, folder / "b.mcap"):
-            source, display = frame_costs(scene, record, device)
-            print(
-                f"1,000 boxes, {'recording' if record else 'not recording'}: source {source:.2f} ms, display {display:.2f} ms",
-                flush=True,
-            )
+        for half, cost in (("source", source_cost), ("display", display_cost)):
+            runs = [[cost(scene, record, device) for record in (None, folder / f"{half}{n}.mcap")] for n in range(2)]
+            plain, recording = np.mean(runs, axis=0)
+            print(f"1,000 boxes, the {half}'s frame: {plain:.2f} ms, and {recording:.2f} ms recording", flush=True)
         with xrviewer.simulate("playground", record=folder / "short.mcap") as xr:
             xr.command("shake")
             xr.run(2)

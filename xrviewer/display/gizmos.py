@@ -131,7 +131,7 @@ class _Drawing:
         # The arrow is the force on a chosen body, and so is never the one on the ground.
         forces = contacts[:, 8:] * np.where(self._bodies[pairs[:, :1]], 1, -1) * _METRES_A_NEWTON * scale
         points, partitions = contacts[:, 2:5], np.append(self._partitions, -1)[pairs].max(axis=1, initial=-1)
-        return self._lines(points, points + forces, partitions, _FORCE, (3.5, 0.5))
+        return self._lines(points, points + forces, partitions, _FORCE, (2.2, 0.4))
 
     def _velocities(self, twists: Array, scale: float) -> Array:
         bodies = np.flatnonzero(self._bodies)

@@ -45,6 +45,7 @@ class Replica:
         self._recent: deque[Snapshot] = deque(maxlen=4)
         self._shown: tuple[Snapshot, float] | None = None
         self._delay = self._waited = 0.0
+        self._was_halted = False
 
     def add(self, piece: Piece) -> None:
         self.pieces.append(piece)
@@ -73,14 +74,15 @@ class Replica:
 
     def take(self, snapshot: Snapshot) -> None:
         self.detail, self.recorded_person = snapshot.detail, snapshot.person
+        self._was_halted |= snapshot.status.reason is not None
         newest = self._recent[-1] if self._recent else None
         if snapshot.poses is None or (newest and _moment(newest) == _moment(snapshot)):
             return
         if newest and (newest.jumps, _moment(newest)[0]) != (snapshot.jumps, _moment(snapshot)[0]):
             self._recent.clear()
         # Lagging by as long as snapshots keep us waiting means there is always a later one to move towards.
-        waited = self._waited if self._waited < _LONGEST_DELAY and snapshot.status.reason is None else 0.0
-        self._delay, self._waited = max(self._delay * _DELAY_DECAY, waited), 0.0
+        waited = 0.0 if self._was_halted else min(self._waited, _LONGEST_DELAY)
+        self._delay, self._waited, self._was_halted = max(self._delay * _DELAY_DECAY, waited), 0.0, False
         self._recent.append(snapshot)
 
     def pose_at(self, now: float | None) -> None:

@@ -3,7 +3,10 @@
 from __future__ import annotations
 
 import ctypes
+import os
+import sys
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -28,6 +31,14 @@ def renderer_name() -> str:
 
 def is_software() -> bool:
     return "llvmpipe" in renderer_name()
+
+
+def let_physics_go_first() -> None:
+    """Mesa's software driver takes every core. At a lower priority it takes only what the simulation leaves."""
+    for name in Path("/proc/self/task").glob("*/comm"):
+        with suppress(OSError):
+            if sys.platform == "linux" and name.read_text().startswith("llvmpipe"):
+                os.setpriority(os.PRIO_PROCESS, int(name.parent.name), 15)
 
 
 def program(vertex: str, fragment: str | None, *defines: str) -> int:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import subprocess
 import sys
+import threading
 import time
 from collections.abc import Iterator
 from dataclasses import replace
@@ -19,13 +20,15 @@ class ChildSource:
         self._options = options
         self._status = Status()
         self._refusals: list[Reply] = []
+        self._unanswered: set[int] = set()
         self._reported = False
         self._start()
 
     now = staticmethod(time.perf_counter)
 
     def send(self, message: Input) -> None:
-        if self._process.poll() is None:
+        if not self._reported:
+            self._unanswered |= {command.request for command in message.commands}
             self._pipe.send(message)
             return
         for command in message.commands:
@@ -38,12 +41,14 @@ class ChildSource:
                 self._start()
 
     def receive(self) -> Iterator[Message]:
-        code = self._process.poll()
+        code = self._process.poll() if self._ended.is_set() else None  # Only then has all that it sent arrived.
         for message in self._pipe.receive():
             if isinstance(message, Scene):
                 self._options = message.options  # What to open if it has to be restarted.
             elif isinstance(message, Snapshot):
                 self._status = message.status
+            elif isinstance(message, Reply):
+                self._unanswered.discard(message.request)
             yield message
         if code is not None and not self._reported:
             self._reported = True
@@ -51,6 +56,8 @@ class ChildSource:
             if self._status.stage_generation == 0:
                 yield OpenFailed(f"{stopped} while opening {self._options.scene}. Check the file with usdchecker.")
             self._status = replace(self._status, phase=Phase.BLOCKED, reason=f"{stopped}. Reset restarts it.")
+            self._refusals += [Reply(request, self._status.reason, self._status) for request in self._unanswered]
+            self._unanswered.clear()
             yield Snapshot(self._status)
         while self._refusals:
             yield self._refusals.pop(0)
@@ -68,6 +75,7 @@ class ChildSource:
         command = [sys.executable, "-P", "-m", "xrviewer.sources"]
         self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
         assert self._process.stdin and self._process.stdout
-        self._pipe = Pipe(self._process.stdout, self._process.stdin)
+        self._ended = threading.Event()
+        self._pipe = Pipe(self._process.stdout, self._process.stdin, on_close=self._ended.set)
         self._pipe.send((self._options, self._status.stage_generation))
         self._reported = False

@@ -95,9 +95,11 @@ def quiet() -> Iterator[None]:
 
 
 def explain(error: BaseException) -> str:
-    """An error's message on one line, without the C++ locations that USD adds."""
+    """An error's message on one line, without the C++ names that USD adds."""
     if isinstance(error, Tf.ErrorException):
-        return re.sub(r"\s+", " ", error.args[0].commentary).strip()
+        return " ".join(
+            re.sub(r" matching pxrInternal.*?(?= at '|$)", "", error.args[0].commentary, flags=re.DOTALL).split()
+        )
     return str(error).strip() or type(error).__name__
 
 

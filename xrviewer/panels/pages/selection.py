@@ -45,7 +45,7 @@ class SelectionPane:
     def _joint(self, ui: Ui, path: str, joint: JointSlider) -> None:
         """It shows where the joint is, except while the person is saying where it should be."""
         value = self._dragged[1] if self._dragged and self._dragged[0] == joint.dof else joint.value
-        text = f"{value:.0f}°" if joint.unit == "°" else f"{value:.3f} {joint.unit}"
+        text = f"{value:z.0f}°" if joint.unit == "°" else f"{value:z.3f} {joint.unit}"
         imgui.push_id(joint.dof)
         if (wanted := ui.slider(joint.label, value, joint.min, joint.max, text)) is not None:
             self._dragged = (joint.dof, wanted)
