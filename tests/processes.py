@@ -18,7 +18,7 @@ def until(condition, what, seconds=PATIENCE):
     deadline = time.monotonic() + seconds
     while not (result := condition()):
         assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.05)
+        time.sleep(0.1)
     return result
 
 
@@ -64,23 +64,23 @@ class Viewer:
     """`xrviewer view`, unmodified. A control hook tells the test where the first body is."""
 
     def __init__(self, process, folder):
-        self.process, self._folder = process, folder
+        self.process, self.folder = process, folder
 
     @property
     def output(self):
-        return (self._folder / "output").read_text()
+        return (self.folder / "output").read_text()
 
     @property
     def physics(self):
         assert self.process.poll() is None, self.output
-        path = self._folder / "hook.py.json"
+        path = self.folder / "hook.py.json"
         return json.loads(path.read_text()) if path.exists() else None
 
     def interrupt(self):
         """Ctrl-C. Returns the report."""
         self.process.send_signal(signal.SIGINT)
         assert self.process.wait(30) == 0, self.output
-        return json.loads((self._folder / "report.json").read_text())
+        return json.loads((self.folder / "report.json").read_text())
 
 
 @contextmanager

@@ -75,8 +75,13 @@ class Desk:
         self.do("mousemove", round(x), round(y))
         self.settle()
 
+    def frame_times(self):
+        return [float(line) for line in (self.view.folder / "frames").read_text().splitlines()[:-1]]
+
     def settle(self):
-        time.sleep(0.5)
+        """Waits for frames, not for the clock, so that a busy machine only makes the test longer."""
+        since = time.time() + 0.15
+        until(lambda: sum(each > since for each in self.frame_times()) >= 5, "a few frames", 60)
 
 
 @pytest.fixture
@@ -91,12 +96,19 @@ def open_desk(stage, tmp_path):
     )
 
     @contextmanager
-    def begin(**options):
+    def begin():
         with x_server("1312x720") as display:
             environment = os.environ | {"DISPLAY": display}
             with (
                 running(["openbox", "--config-file", borderless], env=environment, stderr=subprocess.DEVNULL),
-                viewer(tmp_path, stage(*ROOM), "--eye-size", "320x240", environment=environment, **options) as view,
+                viewer(
+                    tmp_path,
+                    stage(*ROOM),
+                    "--eye-size",
+                    "320x240",
+                    environment=environment,
+                    program=("-c", INSTRUMENTED),
+                ) as view,
             ):
                 yield Desk(display, view)
 
@@ -114,9 +126,9 @@ def test_it_shows_either_eye_or_both_in_true_colour_and_shape(open_desk):
             lambda: centre_of(desk.find(RED))[0] == pytest.approx(left - 480 * 0.063 / 0.5, abs=3), "the right eye", 20
         )
         desk.do("key", "3")
-        until(lambda: np.ptp(np.nonzero(desk.find(RED))[1]) > 400, "both eyes", 20)
+        until(lambda: np.ptp(np.nonzero(desk.find(RED))[1]) > 400, "both eyes", 60)
         desk.do("key", "1", "windowsize", desk.window, 800, 700)
-        until(lambda: 30 < np.ptp(np.nonzero(desk.find(RED))[1]) < 42, "a smaller picture", 20)
+        until(lambda: 30 < np.ptp(np.nonzero(desk.find(RED))[1]) < 42, "a smaller picture", 60)
         rows, columns = np.nonzero(desk.find(RED))
         assert np.ptp(columns) == pytest.approx(np.ptp(rows), rel=0.15)
     assert "Simulating a headset. No OpenXR runtime" in desk.view.output
@@ -133,15 +145,17 @@ def test_the_keyboard_and_mouse_drive_the_simulated_headset(open_desk, tmp_path)
         desk.do("mousedown", 1)
         desk.settle()
         desk.move(PANEL + 480, 330)
-        until(lambda: view.physics["position"][2] > 1.55, "the box to follow the mouse", 20)
+        until(lambda: view.physics["position"][2] > 1.55, "the box to follow the mouse", 60)
         desk.do("mouseup", 1)
-        desk.move(PANEL + 100, 700)
+        desk.move(PANEL + 100, 560)
         desk.do("keydown", "t")
-        until(lambda: (np.diff(desk.picture()[:, PANEL:, ::2].astype(int)) > 100).sum() > 500, "the arc", 20)
+        until(lambda: (np.diff(desk.picture()[:, PANEL:, ::2].astype(int)) > 100).sum() > 500, "the arc", 60)
         desk.do("keyup", "t")
         desk.settle()
-        desk.do("key", "x", "sleep", 0.5, "keydown", "e", "sleep", 0.5, "keyup", "e", "key", "space", "key", "p")
-        until(lambda: "paused" in view.output and list(tmp_path.glob("xrviewer-*.png")), "a pause and a screenshot", 20)
+        for keys in (("key", "x"), ("keydown", "e"), ("keyup", "e", "key", "space", "key", "p")):
+            desk.do(*keys)
+            desk.settle()
+        until(lambda: "paused" in view.output and list(tmp_path.glob("xrviewer-*.png")), "a pause and a screenshot", 60)
         report = view.interrupt()
     x, y, z = report["head"]["position"]
     assert x < -0.5 and y > -1.5 and z > 1.8
@@ -155,14 +169,14 @@ def test_an_onlooker_sees_the_wearer_grabs_with_the_mouse_and_uses_the_panel(ope
         until(lambda: view.physics, "physics")
         before = centre_of(desk.find(GREEN))
         desk.do("key", "5")
-        until(lambda: np.abs(centre_of(desk.find(GREEN)) - before).max() > 30, "the free camera", 20)
+        until(lambda: np.abs(centre_of(desk.find(GREEN)) - before).max() > 30, "the free camera", 60)
         desk.settle()
         x, y = centre_of(desk.find(GREEN))
         desk.move(x, y)
         desk.do("mousedown", 1)
         desk.settle()
         desk.move(x, y - 120)
-        until(lambda: view.physics["position"][2] > 1.5, "the box to follow the mouse", 20)
+        until(lambda: view.physics["position"][2] > 1.5, "the box to follow the mouse", 60)
         desk.do("mouseup", 1)
         for place in ((50, 78), (30, 246)):  # The Comfort tab, then its Teleport and turn switch.
             desk.move(*place)
@@ -175,9 +189,9 @@ def test_an_onlooker_sees_the_wearer_grabs_with_the_mouse_and_uses_the_panel(ope
 
 def test_frames_keep_coming_while_the_main_thread_is_blocked_or_the_window_minimised(open_desk, tmp_path):
     def frames_between(start, end):
-        return sum(start < float(line) < end for line in (tmp_path / "frames").read_text().split())
+        return sum(start < each < end for each in desk.frame_times())
 
-    with open_desk(program=("-c", INSTRUMENTED)) as desk:
+    with open_desk() as desk:
         (tmp_path / "stall").touch()
         start = float(
             until(lambda: (tmp_path / "stalled").exists() and (tmp_path / "stalled").read_text(), "the stall", 30)

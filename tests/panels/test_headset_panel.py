@@ -237,3 +237,18 @@ def test_a_tree_of_100_000_prims_draws_only_the_rows_in_sight(ray_in):
     ray.xr.run(0.2)
     press(ray, "Next")
     assert ray.xr.status()["selection"] == "/Many/Prim99998"
+
+
+def test_the_timeline_scrubs_and_a_gizmo_is_switched_on(ray_in):
+    ray = ray_in(FLOOR, body("Box", (0, 0, 3)), tab="Run")
+    xr = ray.xr
+    xr.run(1)
+    start = xr._loop.panel.position_of("Time", 0.02)
+    for down in (False, True, False):
+        ray.aim(start, down)
+    assert (xr.status()["phase"], xr.body("/Box").position[2]) == ("paused", 3)
+    for label in ("Step", "Step", "Back", "Gizmos", "Velocities all"):
+        press(ray, label)
+    assert xr.status()["frames_simulated"] == 1
+    xr.eyes()
+    assert len(xr._loop.overlay(for_wearer=True).see_through[0]) == 2

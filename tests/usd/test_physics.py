@@ -307,3 +307,14 @@ def test_make_dynamic_joins_interlocking_parts_leaves_the_ground_and_writes_noth
     assert xr.body("/World/Brick").position[2] == pytest.approx(0.25, abs=0.003)
     grab(xr, "/World/Brick", (1, -1, 1))
     assert {each: each.read_bytes() for each in tmp_path.iterdir()} == before
+
+
+@pytest.mark.parametrize(
+    ("kind", "more"), [("Points", ""), ("BasisCurves", 'int[] curveVertexCounts = [2]\nuniform token type = "linear"')]
+)
+def test_points_and_curves_made_dynamic_rest_on_the_floor(stand_in, kind, more):
+    shape = prim(kind, "Thing", "point3f[] points = [(0, 0, 1), (0.5, 0, 1)]", "float[] widths = [0.2, 0.2]", more)
+    xr = stand_in(shape, prim("Mesh", "Empty"), make_dynamic=True)
+    xr.run(1)
+    assert xr.status()["body_count"] == 1
+    assert xr.body("/Thing").position[2] == pytest.approx(-0.9, abs=0.003)

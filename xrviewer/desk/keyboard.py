@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 
 from imgui_bundle import imgui
 
 from xrviewer.mirror.events import Cursor, Dropped, Key, Typed, Wheel, WindowEvent
 
+_CLICK_SECONDS, _CLICK_PIXELS = 0.4, 4.0
 _EDITING_KEYS = {
     **{name: getattr(imgui.Key, name) for name in ("backspace", "delete", "enter", "escape", "home", "end")},
     "left": imgui.Key.left_arrow,
@@ -25,12 +27,15 @@ class Keyboard:
         """How far the mouse moved with its right button down [px]."""
         self.wheel = 0.0
         self.dropped: str | None = None
+        self.clicked = False
+        self._pressed_at = (0.0, self.cursor)
 
     def axis(self, negative: str, positive: str) -> int:
         return (positive in self.down) - (negative in self.down)
 
     def read(self, events: deque[WindowEvent], panels: imgui.IO, panel_width: float) -> None:
         self.pressed, self.released, self.look, self.wheel, self.dropped = set(), set(), (0.0, 0.0), 0.0, None
+        self.clicked = False
         while events:
             event = events[0]
             # However short a press, it lasts a frame, and a click lands where it was made.
@@ -55,7 +60,7 @@ class Keyboard:
                 panels.add_input_character(ord(character))
             case Dropped(path):
                 self.dropped = path
-            case Key(name, down):
+            case Key(name, down, time):
                 if name == "mouse0":
                     panels.add_mouse_button_event(0, down)
                 elif name in _EDITING_KEYS:
@@ -64,6 +69,10 @@ class Keyboard:
                 if down and is_ours:
                     self.down.add(name)
                     self.pressed.add(name)
+                    self._pressed_at = (time, self.cursor)
                 elif name in self.down:
                     self.down.remove(name)
                     self.released.add(name)
+                    since, where = self._pressed_at
+                    is_brief = time - since < _CLICK_SECONDS and math.dist(where, self.cursor) < _CLICK_PIXELS
+                    self.clicked |= name == "mouse0" and is_brief

@@ -14,7 +14,6 @@ _WALK, _HURRY = 1.6, 4.0  # [m/s], and times that
 _LOOK = 0.004  # [rad/px]
 _STEEPEST = math.radians(88)
 _REEL_SECONDS = 0.12
-_CLICK_SECONDS, _CLICK_PIXELS = 0.4, 4.0
 _CLICK_FRAMES = 2  # The trigger follows a frame after the squeeze has let go.
 
 
@@ -30,22 +29,15 @@ def walked(head: Pose, keys: Keyboard, dt: float) -> Pose:
 
 class MouseController:
     def __init__(self) -> None:
-        self._pressed_at = (-math.inf, (0.0, 0.0))
         self._reeling = (0.0, 0.0)
         self._clicks = 0
 
     def read(self, keys: Keyboard, aim: Pose, held_at: Vector, control: HandControl, now: float) -> Controller:
         """`aim` starts at the eye, so what is held stays under the cursor. The controller is drawn at `held_at`."""
-        if "mouse0" in keys.pressed:
-            self._pressed_at = (now, keys.cursor)
         if keys.wheel and control.grab:
             self._reeling = (math.copysign(1.0, keys.wheel), now + _REEL_SECONDS)
         is_down, on_board = "mouse0" in keys.down, control.touch.point is not None
-        since, where = self._pressed_at
-        is_click = (
-            "mouse0" in keys.released and now - since < _CLICK_SECONDS and math.dist(where, keys.cursor) < _CLICK_PIXELS
-        )
-        self._clicks = _CLICK_FRAMES if is_click and not on_board else self._clicks - 1
+        self._clicks = _CLICK_FRAMES if keys.clicked and not on_board else self._clicks - 1
         grip = Pose(held_at, aim.orientation)
         forward = 1.0 if "t" in keys.down else self._reeling[0] * (now < self._reeling[1] and control.grab is not None)
         return Controller(

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import os
 import subprocess
 import sys
 import threading
 import time
 from collections.abc import Iterator
 from dataclasses import replace
+from pathlib import Path
 
 from .messages import Input, Message, OpenFailed, Phase, Reply, Snapshot, Status
 from .options import SceneOptions
@@ -73,7 +75,10 @@ class ChildSource:
     def _start(self) -> None:
         # -P keeps the working directory off the child's path: a user's newton.py must not be imported for Newton.
         command = [sys.executable, "-P", "-m", "xrviewer.sources"]
-        self._process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE)
+        path = os.pathsep.join(filter(None, (os.environ.get("PYTHONPATH"), str(Path(__file__).parents[2]))))
+        self._process = subprocess.Popen(
+            command, stdin=subprocess.PIPE, stdout=subprocess.PIPE, env=os.environ | {"PYTHONPATH": path}
+        )
         assert self._process.stdin and self._process.stdout
         self._ended = threading.Event()
         self._pipe = Pipe(self._process.stdout, self._process.stdin, on_close=self._ended.set)

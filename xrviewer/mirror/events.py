@@ -8,6 +8,8 @@ class Key:
     name: str
     """As glfw names it, in lower case: "w", "space", "left_bracket". Mouse buttons are "mouse0" and so on."""
     down: bool
+    time: float = 0.0
+    """When it happened [s], which a slow frame may learn much later."""
 
 
 @dataclass(frozen=True)

@@ -90,4 +90,4 @@ class Window:
 
     def _press(self, name: str, action: Any) -> None:
         if action != glfw.REPEAT:
-            self.events.append(Key(name, action == glfw.PRESS))
+            self.events.append(Key(name, action == glfw.PRESS, time.monotonic()))

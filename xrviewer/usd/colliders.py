@@ -7,18 +7,20 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
-from pxr import Usd, UsdPhysics, UsdShade
+from pxr import Usd, UsdGeom, UsdPhysics, UsdShade
 
 from xrviewer.interactions.spatial import Array, Pose, length, vector
 from xrviewer.physics.mechanism import WORLD, Collider, Polyhedron
+from xrviewer.shapes import box_corners
 
 from . import hulls
+from .curves import read_widths
 from .frames import rigid_part, usable
 from .meshes import Meshes
 from .polygons import signed_volume
 from .solids import SOLIDS, Solid
 from .stage import BadPrim, Stage
-from .surface import Surface
+from .surface import Surface, finite_points
 
 _THINNEST = 0.001  # Half the thickness given to a flat mesh [m].
 
@@ -35,11 +37,14 @@ class Colliders:
     ) -> list[Collider]:
         """`matrix` takes the prim's space to its body's frame, or to the world. Only a dynamic body `moves`."""
         kind = prim.GetTypeName()
-        if kind not in (*SOLIDS, "Mesh"):
+        if kind not in SOLIDS and not prim.IsA(UsdGeom.PointBased):
             raise BadPrim(f"a {kind or 'typeless prim'} cannot be a collider")
         solid = Solid.read(self._stage, prim) if kind in SOLIDS else None
         pose, stretch = rigid_part(usable(matrix @ solid.matrix if solid else matrix))
-        shapes = [_solid(solid, stretch, body)] if solid else self._mesh(prim, stretch, moves=moves)
+        if solid:
+            shapes = [_solid(solid, stretch, body)]
+        else:
+            shapes = self._mesh(prim, stretch, moves=moves) if kind == "Mesh" else self._cloud(prim, stretch)
         material = self._material(prim, body_prim, volume=sum(map(_volume, shapes)) if moves else 0.0)
         path = str(prim.GetPath())
         return [replace(shape, path=path, body=body, pose=pose @ shape.pose, **material) for shape in shapes]
@@ -61,6 +66,14 @@ class Colliders:
             triangles = surface.point_index[surface.triangles][:, :: -1 if np.linalg.det(stretch) < 0 else 1]
             self._shapes[key] = _approximate(surface.extent @ stretch.T, triangles, approximation)
         return self._shapes[key]
+
+    def _cloud(self, prim: Usd.Prim, stretch: Array) -> list[Collider]:
+        """Points and curves collide as the hull around them."""
+        points, radius = finite_points(self._stage.get(prim, "points")), read_widths(self._stage, prim).values.max() / 2
+        if not len(points):
+            raise BadPrim("it has no points")
+        padded = (points[:, None] + box_corners(np.full(3, -radius), np.full(3, radius))).reshape(-1, 3) @ stretch.T
+        return _approximate(padded, np.empty((0, 3), int), "convexHull")
 
     def _material(self, prim: Usd.Prim, body_prim: Usd.Prim | None, volume: float) -> dict[str, Any]:
         stage = self._stage

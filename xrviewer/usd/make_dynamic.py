@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 from pxr import Usd
 
@@ -16,7 +18,7 @@ _MOST_PARTS = 2000  # Beyond this a group is a scene, not an object.
 
 def loose_objects(placed: list[Placed], gprims: list[Gprim]) -> list[Placed]:
     """Each model, instance or group of interlocking parts among `gprims`. What looks like ground stays put."""
-    boxes = {gprim.placed.index: bounds([gprim], drawn=True) for gprim in gprims}
+    boxes = {gprim.placed.index: bounds([gprim], drawn=True) for gprim in gprims if len(gprim.surface.triangles)}
     ground = {index for index, box in boxes.items() if len(boxes) > 1 and _is_ground(box)}
     objects, index = [], 0
     while index < len(placed):
@@ -32,12 +34,15 @@ def loose_objects(placed: list[Placed], gprims: list[Gprim]) -> list[Placed]:
     return objects
 
 
-def overlaps(boxes: Array) -> Array:
-    """Which of the boxes, [n, 2, 3], cut into each other and do not merely touch. [n, n]."""
-    depth = np.minimum(boxes[:, None, 1], boxes[:, 1]) - np.maximum(boxes[:, None, 0], boxes[:, 0])
-    size = np.ptp(boxes, axis=1).max(axis=1)
-    cuts: Array = (depth > 0.01 * np.minimum(size[:, None], size)[..., None]).all(axis=2)
-    return cuts
+def overlapping_pairs(boxes: Array) -> Iterator[tuple[int, int]]:
+    """Those of the boxes, [n, 2, 3], that cut into each other and do not merely touch."""
+    order = np.argsort(boxes[:, 0, 0])
+    boxes = boxes[order]
+    sizes, ends = np.ptp(boxes, axis=1).max(axis=1), np.searchsorted(boxes[:, 0, 0], boxes[:, 1, 0])
+    for a, (low, high) in enumerate(boxes):
+        others = np.arange(a + 1, ends[a])  # Only these begin before it ends, along X.
+        depth = (np.minimum(high, boxes[others, 1]) - np.maximum(low, boxes[others, 0])).min(axis=1)
+        yield from ((order[a], order[b]) for b in others[depth > 0.01 * np.minimum(sizes[a], sizes[others])])
 
 
 def _is_ground(box: Array) -> bool:
@@ -50,7 +55,10 @@ def _is_one_object(placed: Placed, parts: Array) -> bool:
         return True
     if not 1 < len(parts) <= _MOST_PARTS:
         return False
-    cuts, joined = overlaps(parts), np.arange(len(parts)) == 0
-    while not np.array_equal(grown := joined | cuts[joined].any(axis=0), joined):
+    cuts = np.eye(len(parts), dtype=bool)
+    for a, b in overlapping_pairs(parts):
+        cuts[a, b] = cuts[b, a] = True
+    joined = cuts[0]
+    while not np.array_equal(grown := cuts[joined].any(axis=0), joined):
         joined = grown
     return bool(joined.all())

@@ -20,7 +20,7 @@ from .filtering import apply_groups, filter_pairs
 from .frames import quaternion, rigid_part
 from .gprims import Gprim, Gprims
 from .joints import read_joint
-from .make_dynamic import loose_objects, overlaps
+from .make_dynamic import loose_objects, overlapping_pairs
 from .stage import BadPrim, Stage
 from .walk import Placed
 
@@ -161,7 +161,7 @@ class Mechanics:
         # New bodies that were modelled cutting into each other would otherwise fly apart.
         parts = [g for g in gprims if self.rigid.owner.get(g.placed) in promoted and len(g.matrices) == 1]
         if parts:
-            for a, b in np.argwhere(np.triu(overlaps(np.array([bounds([g], drawn=True) for g in parts])), 1)):
+            for a, b in overlapping_pairs(np.array([bounds([g], drawn=True) for g in parts])):
                 filter_pairs(self.mechanism, *(self._colliders_of[parts[n].placed.index] for n in (a, b)))
 
     def _warn(self) -> None:
