@@ -84,9 +84,9 @@ class Feedback:
                     target = hold.target.pose.position + self._session.world.offset_of(hold.body)
                     overlay.segments(person.rig.point(_nose(hand)), target, 0.0015 * person.rig.scale, _ACCENT)
 
-    def _label(self, overlay: Overlay, text: str, position: Vector, *, on_top: bool = True) -> None:
+    def _label(self, overlay: Overlay, text: str, position: Vector) -> None:
         height = _TEXT_ANGLE * length(position - self._session.interactor.world_head.position)
-        overlay.labels.append(Label(text, position + 1.5 * height * Z, height, on_top))
+        overlay.labels.append(Label(text, position + 1.5 * height * Z, height))
 
     def _highlight(self, overlay: Overlay, control: HandControl) -> None:
         world, target = self._session.world, control.grab or control.hover
@@ -151,7 +151,7 @@ class Feedback:
 
     def _name_partitions(self, overlay: Overlay) -> None:
         world = self._session.world
-        boxes = world.extents.partitions + world.layout.offsets[:-1, None]
+        boxes = world.layout.boxes(world.extents)
         for name, (low, high) in zip(world.partitions, boxes, strict=True):
             top = vector(*(low + high)[:2] / 2, high[2])
             # Labels shrink with distance only as far as they must to stay over their own partition.

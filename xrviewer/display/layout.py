@@ -32,6 +32,10 @@ class Layout:
         """Whose lights fall on shared geometry."""
         return SHARED if self.partition is None or self.is_overview else self.partition
 
+    def boxes(self, extents: Extents) -> Array:
+        """Of each partition, where it is laid out: [partitions, 2, 3]."""
+        return extents.partitions + self.offsets[:-1, None]
+
 
 class Extents:
     """How much room each instance and each partition takes at the start."""
@@ -99,7 +103,7 @@ def overview(extents: Extents, partition: int | None) -> Layout:
 
 def partition_under(point: Vector, extents: Extents, layout: Layout) -> int | None:
     """The partition whose ground, as it is laid out, holds `point`."""
-    boxes = (extents.partitions + layout.offsets[:-1, None])[:, :, :2]
+    boxes = layout.boxes(extents)[:, :, :2]
     margin = np.ptp(boxes, axis=1).max() * _AISLE / 2
     outside = np.maximum(boxes[:, 0] - point[:2], point[:2] - boxes[:, 1]).max(axis=1)
     return int(outside.argmin()) if outside.min() <= margin else None

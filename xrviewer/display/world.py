@@ -68,7 +68,7 @@ class World:
     def start(self) -> start.Start:
         replica, partition = self.replica, self.layout.partition
         if self.layout.is_overview:
-            boxes = self.extents.partitions + self.layout.offsets[:-1, None]
+            boxes = self.layout.boxes(self.extents)
             return start.over(layout.enclosing(boxes), float(np.median(boxes[:, 0, 2])))
         cameras = [
             camera for camera in replica.scene.cameras if camera.body is None and camera.vertical_fov > _TELEPHOTO

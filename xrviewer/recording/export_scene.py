@@ -9,6 +9,7 @@ from pxr import Gf, Sdf, Tf, Usd, UsdGeom, Vt
 
 from xrviewer.interactions.spatial import Array, Pose, X, about, pose_matrices
 from xrviewer.link.scene import SHARED, Instances, Material, Mesh, Outline, Piece, Texture
+from xrviewer.usd.frames import square
 from xrviewer.usd.walk import PARTITION
 
 from .format import Moment, Setting
@@ -29,9 +30,7 @@ def transform_op(prim: Usd.Prim, matrix: Array) -> UsdGeom.XformOp:
 
 def node_matrices(moment: Moment) -> Array:
     rows = [pose_matrices(moment.poses.astype(float)), *([] if moment.animated is None else [moment.animated])]
-    matrices = np.zeros((sum(map(len, rows)), 4, 4))
-    matrices[:, :3], matrices[:, 3, 3] = np.concatenate(rows), 1
-    return matrices
+    return square(np.concatenate(rows))
 
 
 def animate(movers: Movers, moment: Moment, to_stage: Array, time_code: int) -> None:

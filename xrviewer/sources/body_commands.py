@@ -53,7 +53,7 @@ class BodyCommands:
         description = Description(
             path,
             tuple(rows),
-            is_body=self._body_at_or_above(path) is not None,
+            is_body=playback.inspector.body_at_or_above(path) is not None,
             plots=playback.inspector.plots(path, moments),
         )
         with suppress(Rejected):
@@ -74,17 +74,14 @@ class BodyCommands:
             raise Rejected("Name a prim, or select one first." if path is None else f"There is no prim {path}.")
         return prim
 
-    def _body_at_or_above(self, path: str) -> int | None:
-        return self._playback.inspector.body_at_or_above(path)
-
     def _body(self, path: str | None) -> int:
         self._prim(path)
-        if (body := self._body_at_or_above(str(path))) is None:
+        if (body := self._playback.inspector.body_at_or_above(str(path))) is None:
             raise Rejected(f"{path} is static: it is not part of a rigid body.")
         return body
 
     def _robot(self, path: str) -> int:
         """A robot is often named by the group that holds its links."""
         inside = (index for link, index in self._playback.body_index.items() if link.startswith(f"{path}/"))
-        body = None if self._body_at_or_above(str(path)) is not None else next(inside, None)
+        body = None if self._playback.inspector.body_at_or_above(str(path)) is not None else next(inside, None)
         return self._body(path) if body is None else body

@@ -12,6 +12,7 @@ from xrviewer import shapes
 from xrviewer.interactions.spatial import Array, pose_matrices
 from xrviewer.link.scene import SHARED, STATIC, Instances, Material, Mesh, Piece
 
+from .frames import are_usable, square
 from .gprims import Gprim, Gprims
 from .stage import Stage
 from .surface import Surface
@@ -53,7 +54,7 @@ class Drawing:
         self._parts: dict[tuple[Surface, bytes], list[_Part]] = {}
         self._columns: defaultdict[str, list[Array]] = defaultdict(list)
         self._partition_index = {"": SHARED} | {name: index for index, name in enumerate(partitions)}
-        self._to_body = np.linalg.inv(_square(pose_matrices(poses)))
+        self._to_body = np.linalg.inv(square(pose_matrices(poses)))
         self._next_node = 1 + len(poses)
         for gprim in gprims.drawn:
             self._add(gprim, first_body.get(gprim.placed))
@@ -76,9 +77,7 @@ class Drawing:
         if not self._columns:
             return
         ids, matrices, colours = (np.concatenate(self._columns[name]) for name in ("ids", "matrices", "colours"))
-        usable = np.isfinite(matrices).all(axis=(1, 2))
-        lengths = np.linalg.norm(matrices[usable, :3, :3], axis=1).prod(axis=1)
-        usable[usable] = np.abs(np.linalg.det(matrices[usable, :3, :3])) > 1e-9 * lengths
+        usable = are_usable(matrices)
         for index in np.unique(ids[~usable, 4]).tolist():
             self._stage.warn(self._paths[index], "its transform is singular or not finite, so it is not drawn")
         ids, matrices, colours = (
@@ -143,10 +142,6 @@ class Drawing:
             mesh = Mesh(len(self._meshes), vertices, local.reshape(-1, 3).astype(np.uint32), surface.one_sided)
             self._meshes.append(mesh)
             yield _Part(mesh, subset, used)
-
-
-def _square(matrices: Array) -> Array:
-    return np.concatenate([matrices, np.broadcast_to([[0, 0, 0, 1.0]], (len(matrices), 1, 4))], axis=1)
 
 
 def bounds(gprims: Iterable[Gprim], *, drawn: bool) -> Array:

@@ -10,9 +10,21 @@ from xrviewer.interactions.spatial import NO_ROTATION, Array, Pose, Quaternion, 
 from .stage import BadPrim
 
 
+def square(matrices: Array) -> Array:
+    """[n, 3, 4] as [n, 4, 4]."""
+    return np.concatenate([matrices, np.broadcast_to([[0, 0, 0, 1.0]], (len(matrices), 1, 4))], axis=1)
+
+
+def are_usable(matrices: Array) -> Array:
+    """Which of [n, 4, 4] are finite and not singular."""
+    sound: Array = np.all(np.isfinite(matrices), axis=(1, 2))
+    linear = matrices[sound, :3, :3]
+    sound[sound] = np.abs(np.linalg.det(linear)) > 1e-9 * np.linalg.norm(linear, axis=1).prod(axis=1)
+    return sound
+
+
 def is_usable(matrix: Array) -> bool:
-    linear = matrix[:3, :3]
-    return bool(np.isfinite(matrix).all() and abs(np.linalg.det(linear)) > 1e-9 * np.linalg.norm(linear, axis=0).prod())
+    return bool(are_usable(matrix[None])[0])
 
 
 def usable(matrix: Array) -> Array:
