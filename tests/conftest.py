@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 import xrviewer
+import xrviewer.physics.runtime  # Before any test imports Newton, so that all share one set of compiled kernels.
 from tests import stages
 
 

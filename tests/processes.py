@@ -7,6 +7,7 @@ import subprocess
 import sys
 import time
 from contextlib import contextmanager
+from pathlib import Path
 
 import numpy as np
 from PIL import ImageGrab
@@ -93,3 +94,16 @@ def viewer(folder, *arguments, environment, program=("-m", "xrviewer")):
         running(command, env=environment, cwd=folder, stdout=output, stderr=output) as process,
     ):
         yield Viewer(process, folder)
+
+
+def children(pid):
+    return sorted(
+        int(child) for file in Path(f"/proc/{pid}/task").glob("*/children") for child in file.read_text().split()
+    )
+
+
+def is_alive(pid):
+    try:
+        return Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[0] != "Z"
+    except OSError:
+        return False

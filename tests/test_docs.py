@@ -16,7 +16,7 @@ def examples(page):
 
 def test_the_readmes_script_lifts_the_cube():
     names = {}
-    exec(examples("README.md")[0], names)
+    exec(examples("README.md")[1], names)
     assert names["left"].shape == (320, 320, 3)
 
 

@@ -12,21 +12,28 @@ from .logged import log_value
 if TYPE_CHECKING:
     from .recording.reading import Contact, RecordedFrame, Recording
     from .scripted import Hand, Head
+    from .scripting.person import HandState, HeadState
+    from .scripting.viewer import ViewerXR
     from .simulation import Simulation, simulate
     from .viewing import view
+    from .wearer import Wearer
 
 __all__ = [
     "BodyState",
     "Contact",
     "GraphicsError",
     "Hand",
+    "HandState",
     "Head",
+    "HeadState",
     "HeadsetError",
     "RecordedFrame",
     "Recording",
     "RecordingError",
     "SceneError",
     "Simulation",
+    "ViewerXR",
+    "Wearer",
     "XRViewerError",
     "log_value",
     "simulate",
@@ -38,6 +45,9 @@ _HOMES = {
     **dict.fromkeys(("Contact", "RecordedFrame", "Recording"), "recording.reading"),
     **dict.fromkeys(("Hand", "Head"), "scripted"),
     **dict.fromkeys(("Simulation", "simulate"), "simulation"),
+    **dict.fromkeys(("HandState", "HeadState"), "scripting.person"),
+    "ViewerXR": "scripting.viewer",
+    "Wearer": "wearer",
     "view": "viewing",
 }
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import logging
 import re
 import sys
 from pathlib import Path
@@ -15,8 +14,9 @@ from rich.table import Table
 from rich.text import Text
 
 from .errors import XRViewerError
-from .link.options import SceneOptions, scene_options
+from .link.options import SceneOptions, display_settings, scene_options
 from .scenes import BUILT_IN
+from .terminal import log_to_terminal
 
 app = typer.Typer(
     help="Stand inside a USD stage, and pick up its bodies while Newton simulates them.",
@@ -26,7 +26,9 @@ app = typer.Typer(
     rich_markup_mode=None,
 )
 
-Scene = Annotated[str, typer.Argument(metavar="SCENE", help=f"A USD file, or one of: {', '.join(BUILT_IN)}.")]
+Scene = Annotated[
+    str, typer.Argument(metavar="SCENE", help=f"A USD, URDF or MJCF file, or one of: {', '.join(BUILT_IN)}.")
+]
 Variants = Annotated[
     list[str] | None, typer.Option("--variant", metavar="SET=VALUE", help="Choose a variant. May be repeated.")
 ]
@@ -42,6 +44,7 @@ EyeSize = Annotated[str | None, typer.Option(metavar="WxH", help="Each eye's ima
 Frames = Annotated[int | None, typer.Option(metavar="N", min=1, help="Stop after N frames of the whole scene.")]
 Screenshot = Annotated[Path | None, typer.Option(metavar="PNG", help="Save the last frame's two eyes.")]
 Report = Annotated[Path | None, typer.Option(metavar="JSON", help="Save the last status and the frame timings.")]
+Record = Annotated[Path | None, typer.Option(metavar="MCAP", help="Record into this new file.")]
 Mcap = Annotated[Path, typer.Argument(metavar="MCAP", help="A file that --record made.")]
 
 
@@ -59,7 +62,7 @@ def view(
     frames: Frames = None,
     screenshot: Screenshot = None,
     report: Report = None,
-    record: Annotated[Path | None, typer.Option(metavar="MCAP", help="Record into this new file.")] = None,
+    record: Record = None,
     variant: Variants = None,
     make_dynamic: MakeDynamic = False,
     partition_by: PartitionBy = None,
@@ -103,12 +106,50 @@ def replay(
     report: Report = None,
 ) -> None:
     """Stand inside a recording."""
-    from .display.outputs import output_path  # noqa: PLC0415
-    from .viewing import DisplaySettings, show  # noqa: PLC0415
+    size = _eye_size(eye_size)
+    settings = display_settings(headset, renderer, partition, not no_mirror, size, frames, screenshot, report)
+    from .viewing import open_and_show  # noqa: PLC0415
 
-    outputs = output_path(screenshot), output_path(report)
-    settings = DisplaySettings(headset, renderer, partition, not no_mirror, _eye_size(eye_size), frames, *outputs)
-    show(SceneOptions(str(recording), recorded_in=str(recording)), settings)
+    open_and_show(SceneOptions(str(recording), recorded_in=str(recording)), settings)
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def example(
+    context: typer.Context,
+    name: Annotated[str | None, typer.Argument(metavar="NAME", help="With none, they are listed.")] = None,
+    headset: Headset = "auto",
+    no_mirror: NoMirror = False,
+    eye_size: EyeSize = None,
+    frames: Annotated[
+        int | None, typer.Option(metavar="N", min=1, help="Stop after N of the example's frames.")
+    ] = None,
+    screenshot: Screenshot = None,
+    report: Report = None,
+    record: Record = None,
+) -> None:
+    """Stand inside one of Newton's examples. Any other option is the example's own."""
+    from .scripting.examples import example_modules, run_example  # noqa: PLC0415
+
+    if name is None:
+        typer.echo("\n".join(example_modules()))
+        return
+    size = _eye_size(eye_size)
+
+    def make_viewer(paused: bool) -> object:
+        from .scripting.viewer import ViewerXR  # noqa: PLC0415
+
+        return ViewerXR(
+            headset=headset,
+            mirror=not no_mirror,
+            eye_size=size,
+            paused=paused,
+            num_frames=frames,
+            record=record,
+            screenshot=screenshot,
+            report=report,
+        )
+
+    run_example(name, context.args, make_viewer)
 
 
 @app.command()
@@ -136,9 +177,9 @@ def inspect(
     partition_by: PartitionBy = None,
 ) -> None:
     """Say what is in a scene, and what is wrong with it."""
-    from .usd.reader import read_stage  # noqa: PLC0415
+    from .sources.reading import read_content  # noqa: PLC0415
 
-    summary = read_stage(scene_options(scene, variant, make_dynamic, partition_by, None, None)).summary()
+    summary = read_content(scene_options(scene, variant, make_dynamic, partition_by, None, None)).summary()
     if as_json:
         typer.echo(json.dumps(summary, indent=2))
         return
@@ -172,19 +213,8 @@ def _eye_size(text: str | None) -> tuple[int, int] | None:
     return int(match[1]), int(match[2])
 
 
-class _Terminal(logging.Handler):
-    """Progress goes to standard output, and warnings to standard error."""
-
-    def emit(self, record: logging.LogRecord) -> None:
-        is_warning = record.levelno >= logging.WARNING
-        typer.echo("Warning: " * is_warning + self.format(record), err=is_warning)
-
-
 def main() -> None:
-    log = logging.getLogger("xrviewer")
-    log.setLevel(logging.INFO)
-    log.addHandler(_Terminal())
-    log.propagate = False
+    log_to_terminal()
     try:
         app(prog_name="xrviewer")
     except XRViewerError as error:

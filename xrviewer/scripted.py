@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,6 +23,25 @@ def _numbers(value: ArrayLike, count: int, what: str) -> Vector:
     if numbers.shape != (count,):
         raise ValueError(f"{what} is {count} numbers, not {value!r}.")
     return numbers
+
+
+@dataclass
+class _Glide:
+    start: Pose
+    end: Pose
+    seconds: float
+    elapsed: float = 0.0
+
+    @property
+    def has_arrived(self) -> bool:
+        return self.elapsed > self.seconds - 1e-9
+
+    def advance(self, seconds: float) -> Motion:
+        self.elapsed += seconds
+        start, end, done = self.start, self.end, min(self.elapsed / self.seconds, 1.0)
+        way, turn = end.position - start.position, turn_between(start.orientation, end.orientation)
+        pose = Pose(start.position + done * way, slerp(start.orientation, end.orientation, done))
+        return Motion(pose, way / self.seconds, turn / self.seconds)
 
 
 class _Tracked(ABC):
@@ -89,7 +109,16 @@ class Head(_Tracked):
 class Hand(_Tracked):
     """A controller or a tracked hand. Its position is the grip or the pinch point, and the start of its ray."""
 
-    def __init__(self, session: Session, side: Side, pose: Pose, frame: Callable[[], None], *, bare: bool) -> None:
+    def __init__(
+        self,
+        session: Session,
+        headset: SimulatedHeadset,
+        side: Side,
+        pose: Pose,
+        run: Callable[[float], None],
+        *,
+        bare: bool,
+    ) -> None:
         super().__init__(session)
         self.bare = bare
         """A tracked hand, not a controller. It can be changed at any time."""
@@ -103,8 +132,9 @@ class Hand(_Tracked):
         self.pinch = 0.0
         self.curl = 0.0
         """Folds the fingers that take no part in a pinch, from 0 to 1."""
-        self._side, self._frame = side, frame
+        self._headset, self._side, self._run = headset, side, run
         self._motion = Motion(pose)
+        self._glide: _Glide | None = None
 
     @property
     def held(self) -> str | None:
@@ -112,32 +142,35 @@ class Hand(_Tracked):
         grab = self._session.interactor.hands[self._side].grab
         return self._session.world.replica.scene.bodies.paths[grab.body] if grab else None
 
+    @property
+    def pulses(self) -> list[tuple[float, float]]:
+        """The strength and the seconds of each recent vibration, the oldest first."""
+        return [(pulse.strength, pulse.seconds) for pulse in self._headset.pulses if pulse.side == self._side]
+
     def point_at(self, target: ArrayLike) -> None:
         self._face(target)
 
     def move_to(self, position: ArrayLike, seconds: float, *, orientation: ArrayLike | None = None) -> None:
-        """Runs frames while moving in a straight line, and turning, at a constant speed."""
+        """Moves in a straight line, and turns, at a constant speed.
+
+        In a `Simulation` it runs the frames that this takes. In a `ViewerXR` it happens over the script's next frames.
+        """
         turned = self.orientation if orientation is None else unit(_numbers(orientation, 4, "An orientation"))
         start, end = self._motion.pose, self._rig.tracked(Pose(_numbers(position, 3, "A position"), turned))
-        frames = max(round(seconds / FRAME), 1)
-        velocity = (end.position - start.position) / (frames * FRAME)
-        spin = turn_between(start.orientation, end.orientation) / (frames * FRAME)
-        for done in range(1, frames + 1):
-            pose = Pose(
-                start.position + velocity * done * FRAME, slerp(start.orientation, end.orientation, done / frames)
-            )
-            self._motion = Motion(pose, velocity, spin)
-            self._frame()
-        self._motion = Motion(end)
+        self._glide = _Glide(start, end, max(round(seconds / FRAME), 1) * FRAME)
+        self._run(self._glide.seconds)
 
     def _tracked_pose(self) -> Pose:
         return self._motion.pose
 
     def _place(self, world: Pose) -> None:
-        self._motion = Motion(self._rig.tracked(world))
+        self._motion, self._glide = Motion(self._rig.tracked(world)), None
 
-    def _device(self) -> Device | None:
-        motion = self._motion
+    def _device(self, seconds: float) -> Device | None:
+        """On a frame that is this much later than the last."""
+        motion = self._motion = self._glide.advance(seconds) if self._glide else self._motion
+        if self._glide and self._glide.has_arrived:
+            self._motion, self._glide = Motion(motion.pose), None
         if not self.tracked:
             return None
         if self.bare:

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+
 import numpy as np
 from numpy.typing import ArrayLike
 
 from .interactions.spatial import Array
 
 Shape = tuple[Array, Array]
+
+_TRIANGLES_A_PART = 32_768
 
 
 def pack(positions: Array, normals: ArrayLike = 0.0, uvs: ArrayLike = 0.0, colours: ArrayLike = 1.0) -> Array:
@@ -52,6 +56,18 @@ def frustum(bottom: float, top: float, height: float, sides: int = 32) -> Shape:
     z, normal = height / 2, np.array([height, bottom - top]) / (np.hypot(height, bottom - top) or 1.0)
     wall = [(bottom, -z, *normal), (top, z, *normal)]
     return lathe([(0, -z, 0, -1), (bottom, -z, 0, -1), *wall, (top, z, 0, 1), (0, z, 0, 1)], sides)
+
+
+def floor() -> Shape:
+    """A disc that reaches the horizon. Rings keep the triangles underfoot small, and so precise."""
+    return lathe([(radius, 0, 0, 1) for radius in (2000, 600, 200, 60, 20, 6, 2, 0)], sides=24)
+
+
+def cut_up(triangles: Array) -> Iterator[tuple[Array, Array]]:
+    """Parts that are small enough to upload between frames: the vertices that each uses, and its own triangles."""
+    for start in range(0, len(triangles), _TRIANGLES_A_PART):
+        used, local = np.unique(triangles[start : start + _TRIANGLES_A_PART], return_inverse=True)
+        yield used, local.reshape(-1, 3).astype(np.uint32)
 
 
 _SQUARE = np.array([[-1.0, -1, 0], [1, -1, 0], [-1, 1, 0], [1, 1, 0]])

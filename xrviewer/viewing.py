@@ -9,13 +9,10 @@ import sys
 from collections.abc import Iterable, Mapping
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, suppress
-from dataclasses import dataclass
-from pathlib import Path
 from threading import Event
-from typing import Literal
 
 from .display.frame_loop import FrameLoop
-from .display.outputs import Outputs, output_path
+from .display.outputs import Outputs
 from .display.session import Session
 from .errors import HeadsetError
 from .graphics.context import Context, has_display, open_context
@@ -24,16 +21,14 @@ from .graphics.views import Frustum
 from .headsets.headset import Headset
 from .headsets.simulated import SimulatedHeadset
 from .link.child import ChildSource
-from .link.options import SceneOptions, scene_options
+from .link.options import DisplaySettings, HeadsetChoice, RendererChoice, SceneOptions, display_settings, scene_options
 from .link.source import Source
 from .mirror.window import Window
 from .preferences import Preferences
-from .renderers.choice import RendererChoice, check_renderer, make_painter
+from .renderers.choice import check_renderer, make_painter
 from .scenes import locate
 
 log = logging.getLogger("xrviewer")
-
-HeadsetChoice = Literal["auto", "openxr", "simulated"]
 
 _WINDOW_SIZE = (1312, 720)
 _LOADING_SECONDS = 0.003
@@ -72,34 +67,20 @@ def view(
     Raises:
         XRViewerError: The scene, the headset or the graphics cannot be used.
     """
-    if headset not in ("auto", "openxr", "simulated"):
-        raise ValueError(f"There is no headset {headset!r}.")
-    if frames is not None and frames < 1:
-        raise ValueError(f"frames must be at least 1, not {frames}.")
+    settings = display_settings(headset, renderer, partition, mirror, eye_size, frames, screenshot, report)
     options = scene_options(scene, variant, make_dynamic, partition_by, device, control_hook, record)
     locate(options.scene)
-    settings = DisplaySettings(
-        headset, renderer, partition, mirror, eye_size, frames, output_path(screenshot), output_path(report)
-    )
-    show(options, settings)
+    open_and_show(options, settings)
 
 
-@dataclass(frozen=True)
-class DisplaySettings:
-    headset: HeadsetChoice = "auto"
-    renderer: RendererChoice = "auto"
-    partition: str | None = None
-    mirror: bool = True
-    eye_size: tuple[int, int] | None = None
-    frames: int | None = None
-    screenshot: Path | None = None
-    report: Path | None = None
-
-
-def show(options: SceneOptions, settings: DisplaySettings) -> None:
+def open_and_show(options: SceneOptions, settings: DisplaySettings) -> None:
     check_renderer(settings.renderer)
+    with closing(ChildSource(options)) as source:
+        show(source, settings)
+
+
+def show(source: Source, settings: DisplaySettings) -> None:
     with ExitStack() as cleanup:
-        source = cleanup.enter_context(closing(ChildSource(options)))
         # Python hands its lock over every 5 ms by default, which is half a frame.
         cleanup.callback(sys.setswitchinterval, sys.getswitchinterval())
         sys.setswitchinterval(0.0005)
@@ -145,7 +126,9 @@ def _run(source: Source, settings: DisplaySettings, context: Context, window: Wi
             desk.book.tab = "Controls" if teaches else "Run"
             preferences.has_seen_controls |= teaches and isinstance(headset, SimulatedHeadset)
         while not outputs.is_done:
-            outputs.is_ending = stopping.is_set()
+            outputs.is_ending = stopping.is_set() or (
+                source.has_ended and (loop.shows_whole_scene or not settings.screenshot)
+            )
             frame = loop.frame()
             if (
                 teaches

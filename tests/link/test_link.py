@@ -76,7 +76,7 @@ def test_the_scene_comes_before_physics_and_a_killed_source_is_restarted_by_rese
         (reply,) = (message for message in seen if isinstance(message, Reply))
         assert reply.status.phase == "attaching" and "compiles kernels" in reply.reason
 
-        source._process.kill()
+        source._child._process.kill()
         source.send(Input(1, source.now(), commands=(Command("pause", request=5),)))
         collect(source, seen, has_phase("blocked"))
         assert (seen[-1].request, "Reset restarts it" in seen[-1].reason) == (5, True)

@@ -102,7 +102,7 @@ def test_a_file_that_cannot_be_opened_gets_one_message(cli, stage, tmp_path, nam
 )
 def test_a_bad_prim_is_named_in_a_warning_and_the_rest_shows(stage, bad):
     content = read_stage(SceneOptions(str(stage(GOOD, bad))))
-    (warning,) = content.stage.warnings
+    (warning,) = content.document.warnings
     assert warning.startswith("/Bad")
     assert 0 in content.pieces[-1].prim
 

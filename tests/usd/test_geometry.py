@@ -5,8 +5,7 @@ from hypothesis import strategies as st
 
 from tests.person import centre_of, hue, look, pixel_at, where
 from tests.stages import BLUE, GREEN, RED, cube, glowing, marker, mesh, painted, placed, prim
-from xrviewer import shapes
-from xrviewer.usd import polygons
+from xrviewer import polygons, shapes
 
 SQUARES = [(x, 0, z) for z in (1, 2) for x in (-1, 0, 1)], [[0, 1, 4, 3], [1, 2, 5, 4]]
 LEFT, RIGHT = (-0.9, 0, 1.5), (0.9, 0, 1.5)

@@ -32,7 +32,7 @@ class Cameras:
 
     @property
     def choices(self) -> list[str]:
-        return [*CHOICES, *(camera.path for camera in self._session.world.replica.scene.cameras)]
+        return [*CHOICES, *(camera.path for camera in self._session.world.replica.cameras)]
 
     @property
     def follows_wearer(self) -> bool:
@@ -67,7 +67,7 @@ class Cameras:
         frustum = Frustum.symmetric(_FOV, aspect)
         if self._free:
             return View(self._free[1].pose(self._free[2]), frustum, self._free[1].scale), world.layout
-        camera = next((each for each in world.replica.scene.cameras if each.path == self.chosen), None)
+        camera = next((each for each in world.replica.cameras if each.path == self.chosen), None)
         if camera is None:
             return View(rig.pose(self._smoothed or self._session.interactor.head), frustum, rig.scale), world.layout
         half = math.tan(camera.vertical_fov / 2)

@@ -69,6 +69,7 @@ class Desk:
         dt, self._steered = min(now - self._steered, 0.25), now
         keys.read(self._window.events, self._ui.io, self._panel_width)
         self._shortcuts()
+        self._session.keys = tuple(keys.down)
         self.cameras.update(keys, dt)
         is_in_view = keys.cursor[0] >= self._panel_width or "mouse0" in keys.down
         ray = self._picture.ray(*keys.cursor) if is_in_view else None

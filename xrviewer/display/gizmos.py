@@ -29,6 +29,7 @@ MODES = ("none", "selected", "all")
 SCALES = (0.05, 10.0)
 
 _METRES_A_NEWTON, _VELOCITY_SECONDS = 0.02, 0.25
+_NOMINAL_FORCE = 4.0  # [N]
 _FORCE, _VELOCITY, _SPIN, _BOUNDS = (1, 0.05, 0.03), (0.05, 0.8, 1), (0.7, 0.4, 1), (1, 1, 1)
 _TRUE_TO_SIZE = ("bounds", "shapes")  # Their scale thickens their lines.
 _MOST_LINES = 20_000  # Of each kind, the nearest first.
@@ -48,7 +49,7 @@ class Gizmos:
 
     @property
     def need_detail(self) -> bool:
-        return any(self.settings[kind].mode != "none" for kind in ("contacts", "velocities"))
+        return any(gizmo.mode != "none" for gizmo in self.settings.values())
 
     def set(self, kind: str | None = None, mode: str | None = None, scale: float | None = None) -> None:
         """With no kind, the mode is every kind's and the scale is the overall one."""
@@ -129,7 +130,11 @@ class _Drawing:
         shown = self._bodies[pairs].any(axis=1)
         contacts, pairs = contacts[shown], pairs[shown]
         # The arrow is the force on a chosen body, and so is never the one on the ground.
-        forces = contacts[:, 8:] * np.where(self._bodies[pairs[:, :1]], 1, -1) * _METRES_A_NEWTON * scale
+        # Where a solver reports no forces, the normal stands in for one.
+        forces = np.where(
+            contacts[:, 8:].any(axis=1, keepdims=True), contacts[:, 8:], -_NOMINAL_FORCE * contacts[:, 5:8]
+        )
+        forces = forces * np.where(self._bodies[pairs[:, :1]], 1, -1) * _METRES_A_NEWTON * scale
         points, partitions = contacts[:, 2:5], np.append(self._partitions, -1)[pairs].max(axis=1, initial=-1)
         return self._lines(points, points + forces, partitions, _FORCE, (2.2, 0.4))
 

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from xrviewer.interactions.spatial import Array, Vector
-from xrviewer.link.scene import SHARED
+from xrviewer.link.scene import SHARED, Scene
 
 from .replica import Replica
 
@@ -73,11 +73,19 @@ class Extents:
 
     def overlap(self, a: int, b: int) -> bool:
         """Whether two partitions stand on the same ground, or within an arm's reach of it."""
-        return bool(_shared_ground(self.partitions[[a, b]] + [[-_REACH / 2], [_REACH / 2]])[0, 1])
+        boxes = self.partitions[[a, b]] + homes(self._replica.scene)[[a, b], None]
+        return bool(_shared_ground(boxes + [[-_REACH / 2], [_REACH / 2]])[0, 1])
 
 
 def enclosing(boxes: Array) -> Array:
     return np.array([boxes[:, 0].min(axis=0), boxes[:, 1].max(axis=0)], float) if len(boxes) else np.zeros((2, 3))
+
+
+def homes(scene: Scene) -> Array:
+    """The offsets of a layout that moves nothing from where the scene wants it."""
+    offsets = np.zeros((len(scene.partitions) + 1, 3))
+    offsets[:-1] = 0 if scene.offsets is None else scene.offsets
+    return offsets
 
 
 def inside(replica: Replica, partition: int | None) -> Layout:
@@ -85,14 +93,13 @@ def inside(replica: Replica, partition: int | None) -> Layout:
     count = len(replica.scene.partitions)
     visible = np.full(count + 1, partition is None and replica.scene.shows_all_by_default)
     visible[[SHARED, SHARED if partition is None else partition]] = True
-    return Layout(partition, visible, np.zeros((count + 1, 3)))
+    return Layout(partition, visible, homes(replica.scene))
 
 
-def overview(extents: Extents, partition: int | None) -> Layout:
-    """Partitions that already stand apart stay where they are. Otherwise they are set out in a grid."""
-    boxes = extents.partitions
-    offsets = np.zeros((len(boxes) + 1, 3))
-    if np.triu(_shared_ground(boxes), 1).any():
+def overview(scene: Scene, extents: Extents, partition: int | None) -> Layout:
+    """Partitions that stand apart, or that a script has placed, stay where they are. Others are set out in a grid."""
+    boxes, offsets = extents.partitions, homes(scene)
+    if scene.offsets is None and np.triu(_shared_ground(boxes), 1).any():
         columns = len(boxes) if len(boxes) < 4 else math.ceil(math.sqrt(len(boxes)))
         cells = np.stack(np.divmod(np.arange(len(boxes)), columns)[::-1], axis=1)
         pitch = np.ptp(boxes, axis=1)[:, :2].max(axis=0) * (1 + _AISLE)

@@ -53,8 +53,13 @@ class Navigation:
                 raise SceneError(str(error)) from None
         elif before and is_same and before.partition_name in (None, *world.partitions):
             partition = world.find_partition(before.partition_name)
-        world.show(layout.inside(world.replica, partition))
-        if not is_same or (before and before.layout.is_overview):
+        scene, was_over = world.replica.scene, bool(before and before.layout.is_overview)
+        was_inside = before is not None and is_same and before.partition_name in world.partitions and not was_over
+        if scene.offsets is not None and not was_inside and not (before is None and self._asked_for is not None):
+            world.show(layout.overview(scene, world.extents, partition or 0))
+        else:
+            world.show(layout.inside(world.replica, partition))
+        if not is_same or was_over != world.layout.is_overview:
             self.recentre()
 
     def follow(self, frame: Frame) -> None:
@@ -87,7 +92,7 @@ class Navigation:
         if self.world.layout.is_overview:
             self.enter(self.world.partition_name)
         else:
-            self._show(layout.overview(self.world.extents, self.world.layout.partition))
+            self._show(layout.overview(self.world.replica.scene, self.world.extents, self.world.layout.partition))
             self.recentre()
 
     def enter_at(self, point: Vector, *, stay: bool) -> None:
@@ -96,9 +101,9 @@ class Navigation:
         index = layout.partition_under(point, world.extents, world.layout)
         if index is None:
             return
-        ground, yaw = point - world.layout.offsets[index], heading(self._interactor.world_head)
+        spot, yaw = point - world.layout.offsets[index], heading(self._interactor.world_head)
         self._show(layout.inside(world.replica, index))
-        is_floor = ground[2] < world.extents.partitions[index, 0, 2] + 0.3
+        ground, is_floor = spot + world.layout.offsets[index], spot[2] < world.extents.partitions[index, 0, 2] + 0.3
         if stay and is_floor and has_head_room(ground, STANDING_EYE_HEIGHT, 1.0, world):
             self._interactor.stand(ground, yaw, 1.0)
         else:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import os
 import time
 from collections import deque
 from pathlib import Path
@@ -17,23 +16,8 @@ from xrviewer.graphics.objects import renderer_name
 from xrviewer.graphics.target import Target
 from xrviewer.headsets.headset import Frame
 from xrviewer.interactions.spatial import Array
-from xrviewer.scenes import EXTENSIONS
 
 from .frame_loop import FrameLoop
-
-
-def output_path(path: str | os.PathLike[str] | None) -> Path | None:
-    """Checked before the run, so that its result is not lost after it."""
-    if path is None:
-        return None
-    path = Path(path)
-    if path.suffix.lower() in (*EXTENSIONS, ".mcap"):
-        raise XRViewerError(
-            f"{path} is not a name for this: xrviewer never writes to a stage or a recording. Choose another."
-        )
-    if path.is_dir() or not os.access(path.absolute().parent, os.W_OK):
-        raise XRViewerError(f"{path} cannot be written. Give a file in a folder that exists.")
-    return path
 
 
 class Outputs:

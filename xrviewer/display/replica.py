@@ -12,6 +12,7 @@ from xrviewer.link.anatomy import Anatomy, Detail
 from xrviewer.link.messages import Input, Snapshot
 from xrviewer.link.options import SceneOptions
 from xrviewer.link.scene import Bodies, Instances, Material, Mesh, Outline, Piece, Scene
+from xrviewer.link.sketch import Sketch, blended
 
 _LONGEST_DELAY = 1.5  # [s]
 _DELAY_DECAY = 0.98  # For each snapshot.
@@ -34,13 +35,15 @@ class Replica:
         self.body_index = {path: index for index, path in enumerate(scene.bodies.paths)}
         self.poses = scene.bodies.poses
         self.deformed: dict[int, Array] = {}
+        self.sketch: Sketch = {}
+        self.cameras = scene.cameras
         self.nodes = np.concatenate([np.eye(4)[None, :3], pose_matrices(self.poses), scene.animated], dtype=np.float32)
         """Each node's matrix to the world, with no display offset, [n, 3, 4]."""
         self.anatomy: Anatomy | None = None
         self.detail: Detail | None = None
         self.recorded_person: Input | None = None
         self.moves = 0
-        """Counts the changes to `nodes` and `deformed`."""
+        """Counts the changes to `nodes`, `deformed` and `sketch`."""
         self._batches: dict[int, Instances] = {}
         self._recent: deque[Snapshot] = deque(maxlen=4)
         self._shown: tuple[Snapshot, float] | None = None
@@ -59,8 +62,6 @@ class Replica:
                 self.materials[piece.key] = piece
             case Instances():
                 self._batches[piece.key] = piece
-                if self.is_complete:
-                    self.complete()
             case Outline():
                 self.prim_index |= {path: len(self.paths) + number for number, path in enumerate(piece.paths)}
                 self.paths += piece.paths
@@ -73,10 +74,12 @@ class Replica:
         self.instances, self.is_complete = Instances(0, *columns), True
 
     def take(self, snapshot: Snapshot) -> None:
-        self.detail, self.recorded_person = snapshot.detail, snapshot.person
         self._was_halted |= snapshot.status.reason is not None
+        if snapshot.poses is None:
+            return
+        self.detail, self.recorded_person = snapshot.detail, snapshot.person
         newest = self._recent[-1] if self._recent else None
-        if snapshot.poses is None or (newest and _moment(newest) == _moment(snapshot)):
+        if newest and _moment(newest) == _moment(snapshot):
             return
         if newest and (newest.jumps, _moment(newest)[0]) != (snapshot.jumps, _moment(snapshot)[0]):
             self._recent.clear()
@@ -128,7 +131,7 @@ class Replica:
             self.nodes[1 + len(self.poses) :] = after.animated + (1 - blend) * steady * (
                 before.animated - after.animated
             )
-        self.deformed = after.deformed
+        self.deformed, self.sketch = after.deformed, blended(before.sketch, after.sketch, blend)
         self.moves += 1
 
 

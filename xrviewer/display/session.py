@@ -33,6 +33,7 @@ from xrviewer.link.messages import (
     Reply,
     Snapshot,
     Status,
+    Viewpoint,
 )
 from xrviewer.link.scene import Scene, SceneComplete
 from xrviewer.link.source import Source
@@ -43,7 +44,7 @@ from .navigation import Navigation
 from .replica import Replica, empty_scene
 from .world import World
 
-log = logging.getLogger("xrviewer")
+log, status_log = logging.getLogger("xrviewer"), logging.getLogger("xrviewer.status")
 
 MOST_UNANSWERED = 256
 _NOTE_SECONDS = 4.0
@@ -58,6 +59,7 @@ class Session:
         self.status = Status()
         self.grip_forces = Snapshot(self.status).grip_forces
         self.selection: str | None = None
+        self.keys: tuple[str, ...] = ()
         self.warnings: deque[str] = deque(maxlen=200)
         self.interactor = Interactor(World(Replica(empty_scene())), comfort)
         self.navigation = Navigation(self.interactor, headset, partition, life_size=scripted)
@@ -182,10 +184,8 @@ class Session:
             self.adjustments.send()
         holds = tuple(hold and self._without_offset(hold) for hold in self.interactor.holds)
         commands, self._outbox = tuple(self._outbox), []
-        where = sample, self.interactor.rig, self.world.partition_name
-        self.source.send(
-            Input(self.status.stage_generation, self.source.now(), holds, commands, *where, self.gizmos.need_detail)
-        )
+        person = sample, self.interactor.rig, self.world.partition_name, self.gizmos.need_detail, self.keys
+        self.source.send(Input(self.status.stage_generation, self.source.now(), holds, commands, *person))
 
     def _say_pace(self, reply: Reply) -> None:
         self.say(reply.reason or f"Time runs at {reply.result:.2g} x")
@@ -223,6 +223,13 @@ class Session:
             case Impact(grip, speed):
                 if grip < len(Side) and self.interactor.comfort.haptics:
                     self.headset.pulse(Pulse(Side(grip), min(0.3 + speed / 3, 1.0), 0.04))
+            case Pulse():
+                if self.interactor.comfort.haptics:
+                    self.headset.pulse(message)
+            case Viewpoint(camera, goes_there):
+                replica.cameras = [camera] if camera else []
+                if goes_there:
+                    self.navigation.recentre()
             case LetGo(serial, reason):
                 self.interactor.let_go(serial)
                 self.say(reason)
@@ -238,9 +245,9 @@ class Session:
         if status.phase in (Phase.DIVERGED, Phase.BLOCKED):
             self.interactor.let_go()
             if status.reason != before.reason:
-                log.warning("%s", status.reason)
+                status_log.warning("%s", status.reason)
         elif status.reason != before.reason and status.phase is not Phase.READY:
-            log.info("%s", status.reason or "Physics is running.")
+            status_log.info("%s", status.reason or "Physics is running.")
 
     def _set(self, control: str, value: object) -> None:
         self.renderer_controls.set(control, value)

@@ -38,7 +38,7 @@ class World:
 
     @property
     def first_partition(self) -> int | None:
-        chosen = (camera.partition for camera in self.replica.scene.cameras if camera.partition is not None)
+        chosen = (camera.partition for camera in self.replica.cameras if camera.partition is not None)
         return next(chosen, 0 if self.partitions else None)
 
     def find_partition(self, name: object) -> int | None:
@@ -55,7 +55,7 @@ class World:
 
     def is_near(self, partition: int, other: int | None, position: Vector) -> bool:
         """Whether a partition stands where `other` does, or around `position`."""
-        low, high = self.extents.partitions[partition, :, :2]
+        low, high = self.layout.boxes(self.extents)[partition, :, :2]
         if other is None:
             return bool(((low <= position[:2]) & (position[:2] <= high)).all())
         return self.extents.overlap(partition, other)
@@ -67,14 +67,16 @@ class World:
 
     def start(self) -> start.Start:
         replica, partition = self.replica, self.layout.partition
+        is_placed_by_script = replica.scene.offsets is not None
+        if self.layout.is_overview and is_placed_by_script and replica.cameras:
+            return start.at_camera(replica.cameras[0].pose, self)
         if self.layout.is_overview:
             boxes = self.layout.boxes(self.extents)
             return start.over(layout.enclosing(boxes), float(np.median(boxes[:, 0, 2])))
-        cameras = [
-            camera for camera in replica.scene.cameras if camera.body is None and camera.vertical_fov > _TELEPHOTO
-        ]
+        cameras = [camera for camera in replica.cameras if camera.body is None and camera.vertical_fov > _TELEPHOTO]
         own = [camera for camera in cameras if camera.partition == partition]
         is_at_home = partition is None or partition == self.first_partition or self.extents.overlap(partition, 0)
+        is_at_home &= not is_placed_by_script
         if cameras := own or [camera for camera in cameras if camera.partition is None and is_at_home]:
             return start.at_camera(cameras[0].pose, self)
         instances = replica.instances
@@ -83,7 +85,8 @@ class World:
             content &= instances.partition == partition
         bodies = content & (instances.node > 0) & (instances.node <= len(replica.poses))
         chosen = np.flatnonzero(bodies if bodies.any() else content)
-        return start.facing_content(self.extents.now(chosen), self, of_bodies=bool(bodies.any()))
+        boxes = self.extents.now(chosen) + self.layout.offsets[instances.partition[chosen], None]
+        return start.facing_content(boxes, self, of_bodies=bool(bodies.any()))
 
     def path_of(self, hit: Hit | None) -> str | None:
         """A body's part stands for the whole body."""
@@ -112,6 +115,6 @@ class World:
     def refusal(self, body: int) -> str | None:
         if self.mobility(body) is Mobility.KINEMATIC:
             return f"{self.replica.scene.bodies.paths[body]} is kinematic: it follows its animation."
-        if self.status.is_replay:
-            return "This is a recording, so nothing in it can be moved."
+        if reason := self.status.unavailable.get("grab"):
+            return reason
         return None if self.status.phase is Phase.RUNNING else self.status.reason

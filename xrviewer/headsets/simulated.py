@@ -36,10 +36,11 @@ class SimulatedHeadset:
     def __init__(
         self, eye_size: tuple[int, int], frusta: tuple[Frustum, Frustum], ipd: float = 0.063, *, live: bool
     ) -> None:
-        """A `live` one runs by the clock and wants every frame drawn. Otherwise each frame is exactly 1/90 s."""
+        """A `live` one runs by the clock and wants every frame drawn. Otherwise each frame is `frame_seconds` long."""
         self.head = Pose(STANDING_EYE_HEIGHT * Y)
         self.devices: list[Device | None] = [None, None]
         self.focused = True
+        self.frame_seconds = FRAME
         self.pulses: deque[Pulse] = deque(maxlen=256)
         self._eye_size, self._frusta, self._ipd = eye_size, frusta, ipd
         self._metronome = Metronome() if live else None
@@ -52,7 +53,7 @@ class SimulatedHeadset:
         return tuple(View(self.head @ Pose(side * self._ipd * X), frustum) for side, frustum in sides)
 
     def wait(self) -> None:
-        self._now = self._metronome.wait() if self._metronome else self._now + FRAME
+        self._now = self._metronome.wait() if self._metronome else self._now + self.frame_seconds
 
     def read(self) -> Frame:
         sample = InputSample(self._now, self.head, (self.devices[0], self.devices[1]), self.focused)

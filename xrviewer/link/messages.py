@@ -8,11 +8,13 @@ from typing import Any, Literal
 
 from xrviewer.interactions.grab import Hold
 from xrviewer.interactions.input import InputSample
+from xrviewer.interactions.intents import Pulse
 from xrviewer.interactions.rig import Rig
 from xrviewer.interactions.spatial import Array
 
 from .anatomy import Anatomy, Detail
-from .scene import Piece, Scene, SceneComplete
+from .scene import Camera, Piece, Scene, SceneComplete
+from .sketch import Sketch
 
 FRAME = 1 / 90
 """One simulated frame [s]."""
@@ -80,6 +82,8 @@ class Status:
     device: str | None = None
     controls: tuple[Control, ...] = ()
     telemetry: tuple[Reading, ...] = ()
+    unavailable: dict[str, str] = field(default_factory=dict)
+    """Why this source cannot do something, by the name of the command or the control, or "grab"."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -103,6 +107,7 @@ class Snapshot:
     """Only if the input asked for it."""
     person: Input | None = None
     """In a replay, whoever was recorded."""
+    sketch: Sketch = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +135,8 @@ class Input:
     rig: Rig | None = None
     partition: str | None = None
     wants_detail: bool = False
+    keys: tuple[str, ...] = ()
+    """Those that are down in the mirror window."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -174,6 +181,15 @@ class LetGo:
     reason: str
 
 
+@dataclass(frozen=True, eq=False)
+class Viewpoint:
+    """A script's choice of where the person starts."""
+
+    camera: Camera | None
+    """None leaves it to the display."""
+    goes_there: bool
+
+
 @dataclass(frozen=True)
 class JointSlider:
     """One degree of freedom, in degrees or metres."""
@@ -207,6 +223,6 @@ class Description:
     plots: tuple[Plot, ...] = ()
 
 
-Event = Reply | Notice | OpenFailed | Impact | LetGo
+Event = Reply | Notice | OpenFailed | Impact | LetGo | Pulse | Viewpoint
 Message = Scene | Piece | SceneComplete | Anatomy | Snapshot | Event
 """Anything that the source sends."""

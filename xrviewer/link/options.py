@@ -1,4 +1,4 @@
-"""How a user asks for a scene."""
+"""How a user asks for a scene, and for its display."""
 
 from __future__ import annotations
 
@@ -6,8 +6,14 @@ import os
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
 
-from xrviewer.errors import SceneError
+from xrviewer.errors import SceneError, XRViewerError
+from xrviewer.scenes import EXTENSIONS
+
+HeadsetChoice = Literal["auto", "openxr", "simulated"]
+RendererChoice = Literal["auto", "ovrtx", "gl"]
 
 
 @dataclass(frozen=True)
@@ -54,3 +60,50 @@ def scene_options(
         control_hook,
         None if record is None else os.fspath(record),
     )
+
+
+@dataclass(frozen=True)
+class DisplaySettings:
+    headset: HeadsetChoice = "auto"
+    renderer: RendererChoice = "auto"
+    partition: str | None = None
+    mirror: bool = True
+    eye_size: tuple[int, int] | None = None
+    frames: int | None = None
+    screenshot: Path | None = None
+    report: Path | None = None
+
+
+def display_settings(
+    headset: HeadsetChoice,
+    renderer: RendererChoice,
+    partition: str | None,
+    mirror: bool,
+    eye_size: tuple[int, int] | None,
+    frames: int | None,
+    screenshot: str | os.PathLike[str] | None,
+    report: str | os.PathLike[str] | None,
+) -> DisplaySettings:
+    if headset not in ("auto", "openxr", "simulated"):
+        raise ValueError(f"There is no headset {headset!r}.")
+    if frames is not None and frames < 1:
+        raise ValueError(f"frames must be at least 1, not {frames}.")
+    if eye_size is not None and (len(eye_size) != 2 or min(eye_size) < 1):
+        raise ValueError(f"eye_size is a width and a height in pixels, not {eye_size!r}.")
+    return DisplaySettings(
+        headset, renderer, partition, mirror, eye_size, frames, _output_path(screenshot), _output_path(report)
+    )
+
+
+def _output_path(path: str | os.PathLike[str] | None) -> Path | None:
+    """Checked before the run, so that its result is not lost after it."""
+    if path is None:
+        return None
+    path = Path(path)
+    if path.suffix.lower() in (*EXTENSIONS, ".mcap"):
+        raise XRViewerError(
+            f"{path} is not a name for this: xrviewer never writes to a stage or a recording. Choose another."
+        )
+    if path.is_dir() or not os.access(path.absolute().parent, os.W_OK):
+        raise XRViewerError(f"{path} cannot be written. Give a file in a folder that exists.")
+    return path

@@ -5,12 +5,13 @@ from __future__ import annotations
 import pickle
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 from typing import IO, Any
 
 from .messages import Input, Snapshot
+from .sketch import Abridger, Sketch, restored
 
 
 class Mailbox:
@@ -46,30 +47,44 @@ class Mailbox:
 
 
 class Pipe:
-    def __init__(self, reader: IO[bytes], writer: IO[bytes], on_close: Callable[[], None] = lambda: None) -> None:
-        """`on_close` is called, on another thread, once the other end has gone."""
+    def __init__(self, reader: IO[bytes], writer: IO[bytes]) -> None:
+        self.ended = threading.Event()
+        """Set once the other end has gone, and all that it sent can be received."""
         self._inbox, self._outbox = Mailbox(), Mailbox()
-        threading.Thread(target=self._read, args=(reader, on_close), name="link reader", daemon=True).start()
-        threading.Thread(target=self._write, args=(writer,), name="link writer", daemon=True).start()
+        self._writer = threading.Thread(target=self._write, args=(writer,), name="link writer", daemon=True)
+        self._writer.start()
+        threading.Thread(target=self._read, args=(reader,), name="link reader", daemon=True).start()
 
     def send(self, message: Any) -> None:
-        self._outbox.put(message)
+        if self._writer.is_alive():
+            self._outbox.put(message)
 
-    def receive(self) -> Iterator[Any]:
-        while (message := self._inbox.take()) is not None:
+    def receive(self, timeout: float = 0.0) -> Iterator[Any]:
+        """Waits at most `timeout` seconds for the first message, and not at all for the rest."""
+        while (message := self._inbox.take(timeout)) is not None:
+            timeout = 0.0
             yield message
 
-    def close(self) -> None:
+    def close(self, patience: float = 0.0) -> None:
+        """Waits at most `patience` seconds for what was sent to leave."""
         self._outbox.put(EOFError)
+        self._writer.join(patience)
 
-    def _read(self, reader: IO[bytes], on_close: Callable[[], None]) -> None:
+    def _read(self, reader: IO[bytes]) -> None:
+        sketch: Sketch = {}
         with suppress(EOFError, OSError, pickle.UnpicklingError), reader:
             while True:
-                self._inbox.put(pickle.load(reader))
-        on_close()
+                if isinstance(message := pickle.load(reader), Snapshot) and message.sketch:
+                    sketch = restored(message.sketch, lambda _, last=sketch: last)  # type: ignore[misc]
+                    message = replace(message, sketch=sketch)
+                self._inbox.put(message)
+        self.ended.set()
 
     def _write(self, writer: IO[bytes]) -> None:
+        abridger = Abridger()
         with suppress(OSError), writer:
             while (message := self._outbox.take(timeout=None)) is not EOFError:
+                if isinstance(message, Snapshot) and message.sketch:
+                    message = replace(message, sketch=abridger.abridge(message.sketch, 0))
                 pickle.dump(message, writer, pickle.HIGHEST_PROTOCOL)
                 writer.flush()

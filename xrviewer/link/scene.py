@@ -1,7 +1,7 @@
 """A scene as plain arrays, in world metres with Z up.
 
 It crosses the link as a `Scene`, then pieces small enough to upload between frames, then `SceneComplete`.
-A piece with the key of an earlier one of its kind replaces it.
+What changes from frame to frame comes in snapshots.
 """
 
 from __future__ import annotations
@@ -209,6 +209,8 @@ class Scene:
     piece_count: int
     stage: StageFile | None = None
     """None where there is no USD behind the scene, as in a replay."""
+    offsets: Array | None = None
+    """Where a script wants each partition shown, [partitions, 3]. With these, the person starts in the overview."""
 
 
 @dataclass(frozen=True)

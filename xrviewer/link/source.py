@@ -11,6 +11,9 @@ from .messages import Input, Message
 class Source(Protocol):
     """The display's end of the link. No call blocks."""
 
+    has_ended: bool
+    """There will be no more, and all has been received."""
+
     def now(self) -> float:
         """The clock that both halves share [s]."""
 

@@ -69,6 +69,15 @@ class Ui:
         yield
         imgui.end_child()
 
+    @contextmanager
+    def unless(self, reason: str | None) -> Iterator[None]:
+        """If there is a reason, what is drawn inside is disabled, and the reason goes under it."""
+        imgui.begin_disabled(reason is not None)
+        yield
+        imgui.end_disabled()
+        if reason:
+            self.text(reason, theme.DIM)
+
     def rows(self, count: int, reveal: int | None = None) -> Iterator[int]:
         """Only those in sight, so that a long list costs no more than a short one."""
         height = imgui.get_frame_height()

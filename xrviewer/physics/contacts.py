@@ -14,17 +14,21 @@ from .runtime import newton, wp
 
 class ContactLog:
     def __init__(self, model: Any, contacts: Any, links: Array) -> None:
-        self._model, self._contacts = model, contacts
+        self._model, self.contacts = model, contacts
         size, device = max(contacts.rigid_contact_max, 1), model.device
         self._points = wp.zeros(size, dtype=wp.vec3, device=device)
+        self._distances = wp.zeros(size, dtype=float, device=device)
         self._rows = wp.zeros((size, 11), dtype=float, device=device)
         self._count = wp.zeros(1, dtype=int, device=device)
         body_of_link = np.append(np.argsort(links), -1)
         self._shape_bodies = wp.array(body_of_link[model.shape_body.numpy()], dtype=float, device=device)
 
     def gather(self, state: Any, forces: Any) -> None:
-        contacts = self._contacts
-        newton.eval_rigid_contact_kinematics(self._model, state, contacts, out_point0_world=self._points)
+        """`forces` is None if the solver reports none."""
+        contacts = self.contacts
+        newton.eval_rigid_contact_kinematics(
+            self._model, state, contacts, out_distance=self._distances, out_point0_world=self._points
+        )
         self._count.zero_()
         found = contacts.rigid_contact_count, contacts.rigid_contact_shape0, contacts.rigid_contact_shape1
         inputs = [
@@ -32,6 +36,7 @@ class ContactLog:
             self._shape_bodies,
             self._points,
             contacts.rigid_contact_normal,
+            self._distances,
             forces,
             self._count,
             self._rows,

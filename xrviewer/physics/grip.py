@@ -13,7 +13,6 @@ from typing import Any
 import numpy as np
 
 from xrviewer.interactions.spatial import ZERO, Motion, Pose, Vector, about, compose, length, unit
-from xrviewer.link.messages import FRAME
 
 from . import kernels
 from .runtime import newton, wp
@@ -57,10 +56,10 @@ class Grip:
         probe.shape_world = wp.array([-1], dtype=int, device=device)
         self._picking = newton.viewer.Picking(probe)
 
-    def measure(self) -> None:
+    def measure(self, seconds: float) -> None:
         """Reads back the force of the frame that has just been stepped."""
         if self.link is not None:
-            self.force = self._pulls.numpy()["impulse"][0].astype(float) / FRAME
+            self.force = self._pulls.numpy()["impulse"][0].astype(float) / seconds
 
     def pick(self, state: Any, link: int, anchor: Vector) -> None:
         """Anchors the spring, which measures the inertia that it feels there in the present pose."""
@@ -106,6 +105,7 @@ class Grip:
             "orientation": compose(about(unit(target.spin), length(target.spin) * lead), target.pose.orientation),
             "velocity": target.velocity,
             "spin": target.spin,
+            "h": h,
             "body": self.link,
             "anchor": self._anchor,
             "lift": -gravity / stiffness,
@@ -118,7 +118,7 @@ class Grip:
             self._pull[name] = value
         self._pulls.assign(self._pull)
 
-    def apply(self, state: Any, h: float) -> None:
+    def apply(self, state: Any) -> None:
         """Adds this substep's force. It only launches kernels, so it can be captured."""
         model, seen = self._model, self._seen
         viewing = [self._pulls, state.body_q, state.body_qd, seen.body_q, seen.body_qd, seen.body_f]
@@ -126,7 +126,6 @@ class Grip:
         self._picking.apply_force(seen)
         pulling = [
             self._pulls,
-            h,
             state.body_q,
             state.body_qd,
             model.body_com,

@@ -2,24 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Protocol
 
 from xrviewer.interactions.grab import Hold
-from xrviewer.interactions.spatial import ZERO, Motion, Pose, length, unit
-from xrviewer.link.messages import FRAME, GRIP_COUNT, Impact
+from xrviewer.interactions.spatial import ZERO, Array, Motion, Pose, Vector, length, unit
+from xrviewer.link.messages import GRIP_COUNT, Impact
+
+from .assemblies import Assembly
 
 if TYPE_CHECKING:
-    from .posing import Posing
-    from .simulation import Simulation
+    from .grip import Grip
 
 _LONGEST_GUESS = 0.06  # A late hand is assumed to have kept moving, for at most this long [s].
 _IMPACT_SPEED = 0.25  # [m/s]
 
 
+class Holdable(Protocol):
+    """A Newton model that is being stepped, by us or by a script."""
+
+    grips: list[Grip]
+    assembly_of: dict[int, Assembly]
+    centres_of_mass: Array
+    links: Array
+    state: Any
+    frame_seconds: float
+
+    @property
+    def h(self) -> float: ...
+
+    @property
+    def gravity(self) -> Vector: ...
+
+    def velocity(self, body: int) -> Vector: ...
+
+
 class Holding:
-    def __init__(self, simulation: Simulation, posing: Posing) -> None:
-        self._simulation, self._posing = simulation, posing
+    def __init__(self, simulation: Holdable, handle: Callable[[set[Assembly]], None] = lambda _: None) -> None:
+        """`handle` is told before each frame which assemblies are held."""
+        self._simulation, self._handle = simulation, handle
         self._holds: list[Hold | None] = [None] * GRIP_COUNT
         self._refused: set[int] = set()
         self._velocities = [ZERO] * GRIP_COUNT
@@ -37,7 +58,7 @@ class Holding:
         simulation = self._simulation
         self._refused &= {hold.serial for hold in holds if hold}
         holds = [hold if hold and hold.serial not in self._refused else None for hold in holds]
-        self._posing.handle({simulation.assembly_of[hold.body] for hold in holds if hold})
+        self._handle({simulation.assembly_of[hold.body] for hold in holds if hold})
         for number, (grip, hold) in enumerate(zip(simulation.grips, holds, strict=True)):
             before, self._holds[number] = self._holds[number], hold
             if hold is None:
@@ -55,7 +76,7 @@ class Holding:
             pace = 1 / max(time_scale, 1.0)
             target = Motion(target.pose, target.velocity * pace, target.spin * pace)
             hands = sum(other is not None and other.body == hold.body for other in holds)
-            lead = min(max(age, 0.0), _LONGEST_GUESS) / pace - FRAME
+            lead = min(max(age, 0.0), _LONGEST_GUESS) / pace - simulation.frame_seconds
             grip.pull(
                 target,
                 lead,
@@ -73,7 +94,7 @@ class Holding:
         impacts = []
         for number, (grip, hold) in enumerate(zip(self._simulation.grips, self._holds, strict=True)):
             if hold:
-                grip.measure()
+                grip.measure(self._simulation.frame_seconds)
                 lost = (self._velocities[number] - self._simulation.velocity(hold.body)) @ unit(grip.force)
                 impacts += [Impact(number, float(lost))] if lost > _IMPACT_SPEED else []
         return impacts

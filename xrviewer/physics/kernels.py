@@ -2,6 +2,8 @@
 
 from .runtime import wp
 
+wp.set_module_options({"enable_backward": False})
+
 
 @wp.struct
 class Pull:
@@ -11,6 +13,8 @@ class Pull:
     orientation: wp.quat
     velocity: wp.vec3
     spin: wp.vec3
+    h: float
+    """One substep [s]."""
     body: int
     anchor: wp.vec3
     lift: wp.vec3
@@ -29,6 +33,7 @@ CATCH_UP_SPEED = wp.constant(3.0)
 """The fastest that a body closes on its target [m/s]. Faster, it could cross a thin wall between two substeps."""
 TOP_SPEED = wp.constant(12.0)
 CATCH_UP_SPIN = wp.constant(20.0)
+TOUCHING = wp.constant(1e-3)  # [m]
 
 
 @wp.func
@@ -61,7 +66,6 @@ def view_from_hand(
 @wp.kernel
 def apply_pull(
     pulls: wp.array[Pull],
-    h: float,
     body_q: wp.array[wp.transform],
     body_qd: wp.array[wp.spatial_vector],
     body_com: wp.array[wp.vec3],
@@ -84,18 +88,20 @@ def apply_pull(
         torque += wp.quat_rotate(rotation, body_inertia[pull.body] * wp.quat_rotate_inv(rotation, turning)) * pull.share
     wp.atomic_add(body_f, pull.body, wp.spatial_vector(force, torque))
 
-    pull.point += pull.velocity * h
-    pull.orientation = wp.normalize(pull.orientation + wp.quat(pull.spin, 0.0) * pull.orientation * (0.5 * h))
-    pull.impulse += force * h
+    pull.point += pull.velocity * pull.h
+    pull.orientation = wp.normalize(pull.orientation + wp.quat(pull.spin, 0.0) * pull.orientation * (0.5 * pull.h))
+    pull.impulse += force * pull.h
     pulls[0] = pull
 
 
 @wp.kernel
-def spend_impulses(impulses: wp.array[wp.vec3], h: float, body_f: wp.array[wp.spatial_vector]) -> None:
-    """Turns each impulse into a force for one substep, and clears it so that a replayed graph cannot repeat it."""
+def spend_forces(forces: wp.array[wp.vec3], substeps: wp.array[int], body_f: wp.array[wp.spatial_vector]) -> None:
+    """Applies each force for one substep, and clears it so that a replayed graph cannot repeat it."""
     body = wp.tid()
-    body_f[body] += wp.spatial_vector(impulses[body] / h, wp.vec3())
-    impulses[body] = wp.vec3()
+    body_f[body] += wp.spatial_vector(forces[body], wp.vec3())
+    forces[body] = wp.vec3()
+    if body == 0:
+        substeps[0] += 1
 
 
 @wp.kernel
@@ -106,16 +112,20 @@ def gather_contacts(
     shape_bodies: wp.array[float],
     points: wp.array[wp.vec3],
     normals: wp.array[wp.vec3],
+    distances: wp.array[float],
     wrenches: wp.array[wp.spatial_vector],
     count: wp.array[int],
     rows: wp.array2d[float],
 ) -> None:
-    """Leaves out near misses, which carry no force."""
+    """Leaves out near misses, which carry no force. Where no forces are known, it goes by distance."""
     contact = wp.tid()
     if contact >= found[0]:
         return
-    force = wp.spatial_top(wrenches[contact])
-    if wp.length_sq(force) > 0.0:
+    force, is_touching = wp.vec3(), distances[contact] < TOUCHING
+    if wrenches.shape[0] > 0:
+        force = wp.spatial_top(wrenches[contact])
+        is_touching = wp.length_sq(force) > 0.0
+    if is_touching:
         row = wp.atomic_add(count, 0, 1)
         rows[row, 0] = shape_bodies[shapes0[contact]]
         rows[row, 1] = shape_bodies[shapes1[contact]]

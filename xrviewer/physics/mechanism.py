@@ -7,7 +7,9 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Literal
 
-from xrviewer.interactions.spatial import ZERO, Array, Pose, Vector, vector
+import numpy as np
+
+from xrviewer.interactions.spatial import ZERO, Array, Pose, Vector, length, vector
 from xrviewer.link.scene import SHARED
 
 WORLD = -1
@@ -53,6 +55,17 @@ class Collider:
     restitution: float = 0.0
     group: int = 1
     """As in Newton: a positive group meets itself and negative ones, and a negative one meets all but itself."""
+
+
+def lowest_point(collider: Collider, body: Pose) -> float:
+    pose = body @ collider.pose
+    up = pose.matrix[2, :3]
+    if collider.polyhedron:
+        return float(pose.position[2] + (collider.polyhedron.points @ up).min())
+    radius, _, half_height = collider.size
+    axial, radial = half_height * abs(up[2]), radius * length(up[:2])
+    depths = {"box": np.abs(up) @ collider.size, "sphere": radius, "capsule": axial + radius}
+    return float(pose.position[2] - depths.get(collider.kind, axial + radial))
 
 
 @dataclass(frozen=True, eq=False)

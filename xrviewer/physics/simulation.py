@@ -10,13 +10,13 @@ import numpy as np
 
 from xrviewer.interactions.spatial import Array, Pose, Vector, rotate, turn_between
 from xrviewer.link.anatomy import Detail
-from xrviewer.link.messages import FRAME, GRIP_COUNT
+from xrviewer.link.messages import FRAME
 
-from . import kernels, solvers
+from . import solvers
 from .assemblies import Assembly
 from .contacts import ContactLog
+from .forces import Forces
 from .friction_memory import FrictionMemory
-from .grip import Grip
 from .mechanism import Mechanism
 from .model import build_model
 from .runtime import newton, wp
@@ -33,6 +33,8 @@ class Stepping:
 
 
 class Simulation:
+    frame_seconds = FRAME
+
     def __init__(self, mechanism: Mechanism, assemblies: list[Assembly], device: str | None) -> None:
         self.mechanism = mechanism
         self.assembly_of = {body: assembly for assembly in assemblies for body in assembly.bodies}
@@ -46,8 +48,8 @@ class Simulation:
         self.gravity = mechanism.gravity
         self.state, self._spare, self._start = model.state(), model.state(), model.state()
         self.control = model.control()
-        self.grips = [Grip(model) for _ in range(GRIP_COUNT)]
-        self._impulses = wp.zeros(model.body_count, dtype=wp.vec3, device=model.device)
+        self._forces = Forces(model)
+        self.grips = self._forces.grips
         self._pipeline = solvers.make_pipeline(model)
         self._contacts = self._pipeline.contacts()
         self._contact_log = ContactLog(model, self._contacts, self.links)
@@ -78,17 +80,12 @@ class Simulation:
             self._solver = solvers.make_solver(stepping.solver, self.model)
         self._observed = self._solver.observables({"contact_f"}, contacts=self._contacts)
         self._friction = FrictionMemory(self._solver, self._contacts)
-        saved, waiting = self.model.state(), wp.clone(self._impulses)
+        saved = self.model.state()
         saved.assign(self.state)
-        # A rehearsal loads every kernel now, so that none is compiled in the capture or at the first grab.
-        for grip in self.grips:
-            grip.release()
-        self.grips[0].pick(self.state, 0, np.zeros(3))
-        self.grips[0].release()
+        self._forces.rehearse(self.state)
         self._substeps(2)
         self._penetrating_links()
         self._restore(saved)
-        self._impulses.assign(waiting)
         if stepping.graph:
             with wp.ScopedCapture(self.model.device) as capture:
                 self._substeps(stepping.substeps)
@@ -104,11 +101,9 @@ class Simulation:
         return self._read()
 
     def reset(self) -> None:
-        for grip in self.grips:
-            grip.release()
+        self._forces.clear()
         for name, array in self._start_control.items():
             getattr(self.control, name).assign(array)
-        self._impulses.zero_()
         self._restore(self._start)
         self._touching = self._touching[:0]
         self._read()
@@ -124,9 +119,7 @@ class Simulation:
 
     def push(self, changes: Array) -> None:
         """Gives each body the impulse for a change of velocity, [body_count, 3], in the next substep only."""
-        impulses = np.zeros((len(self.links), 3), np.float32)
-        impulses[self.links] = changes * self.masses[:, None]
-        self._impulses.assign(impulses)
+        self._forces.push((changes * self.masses[:, None] / self.h)[np.argsort(self.links)])
 
     def drive(self, moves: dict[int, tuple[Pose, Pose]]) -> None:
         """Takes kinematic bodies from one pose to another in the coming frame."""
@@ -178,7 +171,6 @@ class Simulation:
         arrays = state.body_q, state.body_qd, state.joint_q, state.joint_qd, self.control.joint_target_q
         for array, values in zip(arrays, (poses[order], twists[order], *remembered[:3]), strict=True):
             array.assign(values)
-        self._impulses.zero_()
         self._restore(state)
         self._friction.restore(remembered[3:])
         self._read()
@@ -203,15 +195,7 @@ class Simulation:
         state, spare = self.state, self._spare
         for substep in range(count):
             state.clear_forces()
-            if substep == 0:
-                wp.launch(
-                    kernels.spend_impulses,
-                    len(self.links),
-                    [self._impulses, self.h, state.body_f],
-                    device=self.model.device,
-                )
-            for grip in self.grips:
-                grip.apply(state, self.h)
+            self._forces.apply(state)
             self._pipeline.collide(state, self._contacts)
             observed = self._observed if substep == count - 1 else None
             self._solver.step(state, spare, self.control, self._contacts, self.h, observables=observed)

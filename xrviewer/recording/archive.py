@@ -7,7 +7,8 @@ import struct
 from bisect import bisect_left
 from collections.abc import Iterator
 from contextlib import contextmanager
-from functools import lru_cache
+from dataclasses import replace
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -18,7 +19,9 @@ from mcap.stream_reader import breakup_chunk
 from mcap.writer import MCAP0_MAGIC
 
 from xrviewer.errors import RecordingError
+from xrviewer.link.messages import FRAME
 from xrviewer.link.scene import Piece
+from xrviewer.link.sketch import restored
 
 from .codec import decode
 from .format import METADATA, TICK, TOPICS, VERSION, Moment, ScenePiece, Setting
@@ -33,6 +36,7 @@ class Archive:
         self._offsets: list[int] = []
         self._last_frames: list[int] = []
         self._records = lru_cache(maxsize=2)(self._read_chunk)
+        self._abridged = lru_cache(maxsize=16)(self._read_moment)
         self.setting = lru_cache(maxsize=2)(self._read_setting)
         with self._reading() as file:
             self._scan(file)
@@ -46,11 +50,16 @@ class Archive:
     def __len__(self) -> int:
         return self._length
 
+    @cached_property
+    def frame_seconds(self) -> float:
+        """A script has a rate of its own."""
+        times = [self.moment(frame).time for frame in range(min(len(self), 2))]
+        return times[-1] - times[0] if times[-1] > times[0] else FRAME
+
     def moment(self, frame: int) -> Moment:
-        moments = self.messages(Moment, frame)
-        if len(moments) != 1:
-            raise RecordingError(f"{self.path} is corrupt: frame {frame} is missing. Use another copy.")
-        return moments[0]  # type: ignore[no-any-return]
+        moment = self._abridged(frame)
+        with self._understanding():
+            return replace(moment, sketch=restored(moment.sketch, lambda since: self._abridged(since).sketch))
 
     def pieces(self, setting: int) -> list[Piece]:
         return [message.piece for message in self.messages(ScenePiece, setting)]
@@ -64,6 +73,12 @@ class Archive:
                 break
         with self._understanding():
             return [decode(data) for data in found]
+
+    def _read_moment(self, frame: int) -> Moment:
+        moments = self.messages(Moment, frame)
+        if len(moments) != 1:
+            raise RecordingError(f"{self.path} is corrupt: frame {frame} is missing. Use another copy.")
+        return moments[0]  # type: ignore[no-any-return]
 
     def _read_setting(self, frame: int) -> Setting:
         with self._understanding():

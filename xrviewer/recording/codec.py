@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 
 from xrviewer.interactions import grab, input, rig, spatial
-from xrviewer.link import anatomy, messages, options, scene
+from xrviewer.link import anatomy, messages, options, scene, sketch
 from xrviewer.physics import mechanism
 
 from . import format
@@ -32,6 +32,7 @@ _TYPES: dict[str, Any] = {
             mechanism.Joint,
             mechanism.Dof,
         ),
+        *(sketch.Figure, sketch.Dots, sketch.Lines, sketch.Repaint, sketch.Unchanged),
         *(messages.Input, messages.Command, input.InputSample, input.Controller, input.TrackedHand),
         *(options.SceneOptions, grab.Hold, rig.Rig, spatial.Pose, spatial.Motion),
     )

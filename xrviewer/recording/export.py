@@ -12,7 +12,7 @@ from pxr import Sdf, Tf, Usd, UsdGeom, UsdPhysics
 
 from xrviewer.errors import RecordingError
 from xrviewer.interactions.spatial import Array
-from xrviewer.link.messages import FRAME
+from xrviewer.scenes import USD_EXTENSIONS
 from xrviewer.usd.stage import Stage, explain
 
 from .archive import Archive
@@ -42,6 +42,8 @@ def export(recording: Path, output: Path, *, frame: int | None = None, baked: bo
         stage = _bake(archive, stage)
     else:
         exported = Exported(stage, setting, archive.pieces(moment.setting), moment)
+        if moment.sketch:
+            log.warning("Only rigid shapes are exported, so cloth, particles and what the script logged are left out.")
         if frame is None:
             _play(stage, exported.movers(), archive, exported.to_stage)
         else:
@@ -63,8 +65,8 @@ def _first_stage(archive: Archive) -> Iterator[Moment]:
 def _play(
     stage: Usd.Stage, movers: dict[int, tuple[UsdGeom.XformOp, Array]], archive: Archive, to_stage: Array
 ) -> None:
-    stage.SetTimeCodesPerSecond(round(1 / FRAME))
-    stage.SetFramesPerSecond(round(1 / FRAME))
+    stage.SetTimeCodesPerSecond(rate := round(1 / archive.frame_seconds, 6))
+    stage.SetFramesPerSecond(rate)
     stage.SetStartTimeCode(0)
     for number, moment in enumerate(_first_stage(archive)):
         animate(movers, moment, to_stage, number)
@@ -74,6 +76,8 @@ def _play(
 def _bake(archive: Archive, stage: Usd.Stage) -> Usd.Stage:
     """A layer over the original in which each body is kinematic and follows its recorded path."""
     setting = archive.setting(0)
+    if Path(setting.file).suffix.lower() not in USD_EXTENSIONS:
+        raise RecordingError(f"{archive.path} was not made of a USD stage, so has none to bake. Leave out --baked.")
     if not Path(setting.file).is_file():
         raise RecordingError(
             f"The recorded stage {setting.file} is no longer there. Put it back, or leave out --baked."

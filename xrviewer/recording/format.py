@@ -9,6 +9,7 @@ from xrviewer.interactions.spatial import Array
 from xrviewer.link.anatomy import Detail
 from xrviewer.link.messages import Input
 from xrviewer.link.scene import Piece, Scene
+from xrviewer.link.sketch import Sketch
 from xrviewer.physics.mechanism import Mechanism
 
 VERSION = 1
@@ -50,6 +51,8 @@ class Moment:
     """The input that the frame was simulated with."""
     setting: int = 0
     """The number of the frame with which its stage was written."""
+    sketch: Sketch = field(default_factory=dict)
+    """In a file it is abridged, and the sketches' numbers are their frames'."""
 
 
 @dataclass(frozen=True)

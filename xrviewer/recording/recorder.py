@@ -16,6 +16,7 @@ from mcap.writer import Writer
 
 from xrviewer.errors import RecordingError
 from xrviewer.link.scene import Piece
+from xrviewer.link.sketch import Abridger
 from xrviewer.scenes import EXTENSIONS
 
 from .codec import encode, schema
@@ -32,7 +33,7 @@ class Recorder:
         self._frame = self._setting = 0
         self._queue: queue.Queue[tuple[int, object]] = queue.Queue(_BACKLOG)
         if self.path.suffix.lower() in EXTENSIONS:
-            raise RecordingError(f"{path} is a name for a USD file. End a recording's in .mcap.")
+            raise RecordingError(f"{path} is a name for a scene. End a recording's in .mcap.")
         self._is_closing = False
         try:
             file = self.path.open("xb")
@@ -86,12 +87,14 @@ class Recorder:
             )
             for kind, topic in TOPICS.items()
         }
-        frame = flushed_frame = 0
+        abridger, frame, flushed_frame = Abridger(), 0, 0
         flushed_at = time.monotonic()
         while not self._is_closing:
             with suppress(queue.Empty):
                 frame, message = self._queue.get(timeout=_FLUSH_SECONDS)
                 self._is_closing = message is None
+                if isinstance(message, Moment):
+                    message = replace(message, sketch=abridger.abridge(message.sketch, frame))
                 if message is not None:
                     writer.add_message(channels[type(message)], frame * TICK, encode(message), frame * TICK)
             if frame >= flushed_frame + _FLUSH_FRAMES or time.monotonic() > flushed_at + _FLUSH_SECONDS:

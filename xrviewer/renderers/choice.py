@@ -2,16 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Literal
-
 from xrviewer.display.session import Session
 from xrviewer.errors import GraphicsError
+from xrviewer.link.options import RendererChoice
 
 from .ovrtx.installation import what_is_missing
 from .ovrtx.renderer import OVRTXRenderer
 from .painter import Painter
-
-RendererChoice = Literal["auto", "ovrtx", "gl"]
 
 
 def check_renderer(choice: RendererChoice) -> None:

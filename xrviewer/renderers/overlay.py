@@ -30,7 +30,7 @@ class Picture:
 @dataclass(eq=False)
 class Overlay:
     strokes: list[Array] = field(default_factory=list)
-    """Rows of a start and its radius, an end and its radius, and a colour."""
+    """Rows of a start and its radius, an end and its radius, and a colour. A negative radius is an angle [rad]."""
     see_through: list[Array] = field(default_factory=list)
     """Strokes that show through whatever is in front of them."""
     labels: list[Label] = field(default_factory=list)

@@ -7,12 +7,12 @@ from collections import OrderedDict
 import numpy as np
 from OpenGL import GL
 
-from xrviewer import shapes
 from xrviewer.graphics.objects import Buffer, image_texture, program, vertex_array
 from xrviewer.graphics.views import ViewBlock
 from xrviewer.interactions.spatial import ZERO, Array, Pose, facing
 
 from .gl.renderer import GLRenderer
+from .gl.strokes import Strokes
 from .lettering import LINE_PIXELS, letter
 from .overlay import Label, Overlay, Picture
 from .renderer import Shot
@@ -25,16 +25,8 @@ class OverlayRenderer:
         """Highlights use the GL renderer's copy of the meshes."""
         self._geometry = geometry
         self._views = ViewBlock()
-        self._stroke, self._card = program("stroke.vert", "stroke.frag"), program("card.vert", "card.frag")
-        self._fade = program("backdrop.vert", "fade.frag")
-        self._strokes, vertices, indices = Buffer(), Buffer(), Buffer()
-        capsule, triangles = shapes.capsule(1.0, 1.0, 2.0, sides=12)
-        vertices.fill(capsule[:, :6])
-        indices.fill(triangles)
-        self._index_count = triangles.size
-        self._capsule = vertex_array(3, 3)
-        GL.glVertexArrayVertexBuffer(self._capsule, 0, vertices.name, 0, 24)
-        GL.glVertexArrayElementBuffer(self._capsule, indices.name)
+        self._card, self._fade = program("card.vert", "card.frag"), program("backdrop.vert", "fade.frag")
+        self._strokes, self._rows, self._no_vertices = Strokes(sides=12), Buffer(), vertex_array()
         self._lettered: OrderedDict[str, tuple[int, int, int]] = OrderedDict()
 
     def draw(self, overlay: Overlay, shot: Shot) -> None:
@@ -45,7 +37,7 @@ class OverlayRenderer:
         for which, colour in overlay.highlights:
             self._geometry.highlight(shot, which, colour)
         GL.glEnable(GL.GL_CULL_FACE)
-        GL.glBindVertexArray(self._capsule)
+        GL.glBindVertexArray(self._no_vertices)
         GL.glDepthFunc(GL.GL_ALWAYS)
         self._draw_strokes(overlay.see_through, views)
         GL.glDepthFunc(GL.GL_GEQUAL)
@@ -71,10 +63,8 @@ class OverlayRenderer:
 
     def _draw_strokes(self, strokes: list[Array], views: int) -> None:
         if count := sum(map(len, strokes)):
-            self._strokes.fill(np.concatenate(strokes))
-            GL.glUseProgram(self._stroke)
-            GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 4, self._strokes.name)
-            GL.glDrawElementsInstanced(GL.GL_TRIANGLES, self._index_count, GL.GL_UNSIGNED_INT, None, count * views)
+            self._rows.fill(np.concatenate(strokes))
+            self._strokes.draw(self._rows, count, views)
 
     def _draw_label(self, label: Label, shot: Shot) -> None:
         if label.text not in self._lettered:

@@ -4,7 +4,9 @@ from pathlib import Path
 
 from xrviewer.errors import SceneError
 
-EXTENSIONS = (".usd", ".usda", ".usdc", ".usdz")
+USD_EXTENSIONS = (".usd", ".usda", ".usdc", ".usdz")
+ROBOT_EXTENSIONS = (".urdf", ".mjcf", ".xml")
+EXTENSIONS = USD_EXTENSIONS + ROBOT_EXTENSIONS
 BUILT_IN = {path.stem: path for path in sorted(Path(__file__).parent.glob("*.usda"))}
 
 
@@ -15,4 +17,4 @@ def locate(scene: str) -> Path:
     if scene in BUILT_IN:
         return BUILT_IN[scene]
     problem = "is a folder" if path.is_dir() else "does not exist"
-    raise SceneError(f"{scene} {problem}. Give a USD file, or a built-in scene: {', '.join(BUILT_IN)}.")
+    raise SceneError(f"{scene} {problem}. Give a USD, URDF or MJCF file, or a built-in scene: {', '.join(BUILT_IN)}.")

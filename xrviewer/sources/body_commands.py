@@ -7,15 +7,11 @@ from contextlib import suppress
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
-
-from xrviewer.interactions.queries import Mobility
-from xrviewer.interactions.spatial import Pose, Vector, Z, length, rotate, unit, vector
+from xrviewer.interactions.spatial import Vector
 from xrviewer.link.commands import Rejected, number
 from xrviewer.link.messages import Description
-from xrviewer.usd.properties import find_prim, properties
 
-from .inspector import recent_frames
+from .arguments import flick_direction, properties_of
 from .playback import Physics, Playback
 
 
@@ -30,16 +26,9 @@ class BodyCommands:
         return {handler.__name__: handler for handler in (self.flick, self.shake, self.describe, self.joint, self.limp)}
 
     def flick(self, path: str | None = None, direction: Vector | None = None) -> None:
-        simulation = self._physics(running=True).simulation
-        body = self._body(path)
-        if self._playback.content.scene.bodies.mobility[body] == Mobility.KINEMATIC:
-            raise Rejected(f"{path} is kinematic: it follows its animation.")
-        if direction is None:
-            direction = rotate(Pose.from_row(simulation.poses[body]).orientation, Z)
-        direction = vector(*(number(part, "Each part of a direction") for part in np.ravel(direction)))
-        if len(direction) != 3 or not 0 < length(direction) < np.inf:
-            raise Rejected("A direction is three numbers, not all zero.")
-        self._playback.gestures.flick(body, unit(direction))
+        simulation, body = self._physics(running=True).simulation, self._body(path)
+        mobility = self._playback.content.scene.bodies.mobility[body]
+        self._playback.gestures.flick(body, flick_direction(str(path), mobility, simulation.poses[body], direction))
 
     def shake(self, strength: float = 1.0) -> None:
         self._physics(running=True)
@@ -47,15 +36,8 @@ class BodyCommands:
 
     def describe(self, path: str) -> Description:
         playback = self._playback
-        rows = properties(playback.content.stage, self._prim(path))
-        rows[1:1] = playback.inspector.facts(path, playback.moment)
-        moments = [playback.history.moment(frame) for frame in recent_frames(playback.history.first, playback.frames)]
-        description = Description(
-            path,
-            tuple(rows),
-            is_body=playback.inspector.body_at_or_above(path) is not None,
-            plots=playback.inspector.plots(path, moments),
-        )
+        rows = self._properties(path)
+        description = playback.inspector.describe(path, rows, playback.history.recent(playback.frames))
         with suppress(Rejected):
             posing, body = self._physics(running=False).posing, self._robot(path)
             return replace(description, joints=posing.sliders(body), limp=posing.is_limp(body))
@@ -68,17 +50,12 @@ class BodyCommands:
     def limp(self, path: str, limp: bool = True) -> None:
         self._physics(running=False).posing.set_limp(self._robot(path), limp=bool(limp))
 
-    def _prim(self, path: object) -> Any:
-        prim = find_prim(self._playback.content.stage, path) if isinstance(path, str) else None
-        if prim is None:
-            raise Rejected("Name a prim, or select one first." if path is None else f"There is no prim {path}.")
-        return prim
+    def _properties(self, path: object) -> list[tuple[str, str]]:
+        return properties_of(self._playback.content.document, path)
 
     def _body(self, path: str | None) -> int:
-        self._prim(path)
-        if (body := self._playback.inspector.body_at_or_above(str(path))) is None:
-            raise Rejected(f"{path} is static: it is not part of a rigid body.")
-        return body
+        self._properties(path)
+        return self._playback.inspector.body_of(str(path))
 
     def _robot(self, path: str) -> int:
         """A robot is often named by the group that holds its links."""

@@ -6,12 +6,9 @@ from xrviewer.link.controls import Controls
 from xrviewer.link.messages import Control
 
 TIME_SCALE = Control("time_scale", "Time scale", "float", 0.01, 2.0, 0.01, 1.0, "x")
-_ALWAYS = (
-    Control("gravity_scale", "Gravity", "float", 0.0, 2.0, 0.05, 1.0, "x"),
-    TIME_SCALE,
-    Control("grip_strength", "Grip strength", "float", 1.0, 60.0, 1.0, 30.0, "g"),
-    Control("substeps", "Substeps", "int", 2, 32, 2, 4),
-)
+GRAVITY_SCALE = Control("gravity_scale", "Gravity", "float", 0.0, 2.0, 0.05, 1.0, "x")
+GRIP_STRENGTH = Control("grip_strength", "Grip strength", "float", 1.0, 60.0, 1.0, 30.0, "g")
+SUBSTEPS = Control("substeps", "Substeps", "int", 2, 32, 2, 4)
 STEPPING = ("substeps", "solver", "graph")
 """Changing one of these means capturing the step again."""
 
@@ -19,7 +16,7 @@ STEPPING = ("substeps", "solver", "graph")
 class SimulationControls(Controls):
     def __init__(self) -> None:
         super().__init__()
-        self.declare(*_ALWAYS)
+        self.declare(GRAVITY_SCALE, TIME_SCALE, GRIP_STRENGTH, SUBSTEPS)
 
     def offer(self, solvers: tuple[str, ...], substeps: int) -> None:
         self.declare(

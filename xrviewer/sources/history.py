@@ -6,12 +6,18 @@ from collections import deque
 
 from xrviewer.interactions.spatial import Array
 from xrviewer.link.messages import FRAME
+from xrviewer.link.sketch import changed
 from xrviewer.recording.format import Moment
 
 SECONDS = 30
 BYTES = 512 * 2**20
 
 _OVERHEAD, _ARRAY = 4096, 112  # Roughly what the Python objects of one frame, and of one array, take.
+
+
+def recent_frames(first: int, now: int) -> range:
+    """Those that a plot shows: the last two seconds."""
+    return range(now - min(now - first, 180) // 4 * 4, now + 1, 4)
 
 
 class History:
@@ -28,6 +34,9 @@ class History:
     def moment(self, frame: int) -> Moment:
         return self._frames[frame - self.first][0]
 
+    def recent(self, now: int) -> list[Moment]:
+        return [self.moment(frame) for frame in recent_frames(self.first, now)]
+
     def solver_state(self, frame: int) -> tuple[Array, ...]:
         return self._frames[frame - self.first][1]
 
@@ -37,7 +46,8 @@ class History:
             self._bytes -= self._frames.pop()[2]
         detail = moment.detail
         arrays = moment.poses, moment.animated, *moment.deformed.values(), detail.twists, detail.joints, detail.contacts
-        size = _OVERHEAD + sum(_ARRAY + array.nbytes for array in (*arrays, *solver_state) if array is not None)
+        drawn = changed(moment.sketch, self._frames[-1][0].sketch if self._frames else {})
+        size = _OVERHEAD + sum(_ARRAY + each.nbytes for each in (*arrays, *drawn, *solver_state) if each is not None)
         self._frames.append((moment, solver_state, size))
         self._bytes += size
         while len(self._frames) > 1 and (len(self._frames) > round(SECONDS / FRAME) + 1 or self._bytes > BYTES):

@@ -8,16 +8,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from xrviewer.interactions.spatial import length
-from xrviewer.link.messages import Plot, Reading
+from xrviewer.link.commands import Rejected
+from xrviewer.link.messages import Description, Plot, Reading
 from xrviewer.physics.mechanism import Mechanism
 from xrviewer.recording.format import Moment
 
 _Measure = tuple[str, str, Callable[[Moment], float]]
-
-
-def recent_frames(first: int, now: int) -> range:
-    """Those that a plot shows: the last two seconds."""
-    return range(now - min(now - first, 180) // 4 * 4, now + 1, 4)
 
 
 def logged_readings(moment: Moment) -> tuple[Reading, ...]:
@@ -27,16 +23,27 @@ def logged_readings(moment: Moment) -> tuple[Reading, ...]:
 class Inspector:
     def __init__(self, mechanism: Mechanism) -> None:
         self._mechanism = mechanism
-        self._bodies = {body.path: index for index, body in enumerate(mechanism.bodies)}
+        self.body_index = {body.path: index for index, body in enumerate(mechanism.bodies)}
         self._joints = {joint.path: joint for joint in mechanism.joints}
         self._rows = mechanism.joint_rows()
 
     def body_at_or_above(self, path: str) -> int | None:
-        while path and path not in self._bodies:
+        while path and path not in self.body_index:
             path = path.rpartition("/")[0]
-        return self._bodies.get(path)
+        return self.body_index.get(path)
 
-    def facts(self, path: str, moment: Moment) -> list[tuple[str, str]]:
+    def body_of(self, path: str) -> int:
+        if (body := self.body_at_or_above(path)) is None:
+            raise Rejected(f"{path} is static: it is not part of a rigid body.")
+        return body
+
+    def describe(self, path: str, properties: list[tuple[str, str]], moments: Sequence[Moment]) -> Description:
+        """`properties` begin with the prim's type, and `moments` end with the present."""
+        rows = (*properties[:1], *self._facts(path, moments[-1]), *properties[1:])
+        is_body = self.body_at_or_above(path) is not None
+        return Description(path, rows, is_body=is_body, plots=self._plots(path, moments))
+
+    def _facts(self, path: str, moment: Moment) -> list[tuple[str, str]]:
         facts = []
         if (index := self.body_at_or_above(path)) is not None:
             body = self._mechanism.bodies[index]
@@ -64,8 +71,7 @@ class Inspector:
             facts.append(("joint", f"{joint.kind}, from {names[0]} to {names[1]}"))
         return facts
 
-    def plots(self, path: str, moments: Sequence[Moment]) -> tuple[Plot, ...]:
-        """`moments` end with the present."""
+    def _plots(self, path: str, moments: Sequence[Moment]) -> tuple[Plot, ...]:
         measures = self._of_joint(path) if path in self._joints else self._of_body(path, moments[-1])
         return tuple(
             Plot(label, unit, np.array([measure(each) for each in moments], np.float32))

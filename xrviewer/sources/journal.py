@@ -5,30 +5,45 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import replace
+from typing import Protocol
 
+from xrviewer.content import Content
 from xrviewer.link.messages import Command, Input
-from xrviewer.recording.format import Occurrence
+from xrviewer.recording.format import Occurrence, Setting
 from xrviewer.recording.recorder import Recorder
 
-from .playback import Playback
+from .history import History
+
+
+class Run(Protocol):
+    """One scene as time passes."""
+
+    content: Content
+    history: History
+    frames: int
+    """The number of the frame that is shown."""
+
+    @property
+    def setting(self) -> Setting: ...
 
 
 class Journal:
     def __init__(self, path: str | os.PathLike[str] | None, warn: Callable[[str], None]) -> None:
         self._recorder = Recorder(path, warn) if path else None
-        self._written: Playback | None = None
+        self._written: Run | None = None
 
-    def frame(self, playback: Playback, number: int | None = None) -> None:
+    def frame(self, run: Run, number: int | None = None) -> None:
         """A stage is written with its first frame, when physics has worked out its masses."""
         if self._recorder:
-            if self._written is not playback:
-                self._written = playback
-                self._recorder.begin_stage(playback.setting, playback.content.pieces)
-            self._recorder.add_frame(playback.history.moment(playback.frames if number is None else number))
+            if self._written is not run:
+                self._written = run
+                self._recorder.begin_stage(run.setting, run.content.pieces)
+            self._recorder.add_frame(run.history.moment(run.frames if number is None else number))
 
     def input(self, message: Input) -> None:
         if self._recorder and self._written:
-            self._recorder.add(replace(message, commands=tuple(c for c in message.commands if c.name != "describe")))
+            commands = tuple(command for command in message.commands if command.name != "describe")
+            self._recorder.add(replace(message, commands=commands, keys=()))
 
     def command(self, command: Command, reason: str | None, generation: int) -> None:
         if command.name != "describe":
@@ -38,9 +53,9 @@ class Journal:
         if self._recorder and self._written:
             self._recorder.add(occurrence)
 
-    def close(self, playback: Playback | None) -> None:
-        if playback and self._written is not playback:
-            self.frame(playback)
+    def close(self, run: Run | None) -> None:
+        if run and self._written is not run:
+            self.frame(run)
         if self._recorder:
             recorder, self._recorder = self._recorder, None
             recorder.close()
@@ -48,10 +63,10 @@ class Journal:
                 recorder.path.unlink()
 
 
-def save_history(playback: Playback, path: str, warn: Callable[[str], None]) -> None:
+def save_history(run: Run, path: str, warn: Callable[[str], None]) -> None:
     journal = Journal(path, warn)
-    for number in range(playback.history.first, playback.history.last + 1):
-        if person := playback.history.moment(number).person:
+    for number in range(run.history.first, run.history.last + 1):
+        if person := run.history.moment(number).person:
             journal.input(person)
-        journal.frame(playback, number)
-    journal.close(playback)
+        journal.frame(run, number)
+    journal.close(run)

@@ -24,6 +24,8 @@ class AtOnce(Executor):
 
 
 class LockStepSource:
+    has_ended = False
+
     def __init__(self, options: SceneOptions, delay: int = 0) -> None:
         """`delay` is how many frames each message takes to cross, either way, once the scene is open."""
         self._frame = self._delay = 0

@@ -9,9 +9,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from xrviewer.content import Content
 from xrviewer.interactions.grab import Hold
 from xrviewer.interactions.queries import Mobility
-from xrviewer.interactions.spatial import Array, Pose
+from xrviewer.interactions.spatial import Pose
 from xrviewer.link.anatomy import Detail
 from xrviewer.link.messages import FRAME, GRIP_COUNT, Impact, Input, Reading, Snapshot, Status
 from xrviewer.logged import with_logged
@@ -19,7 +20,6 @@ from xrviewer.physics.gestures import Gestures
 from xrviewer.physics.holding import Holding
 from xrviewer.physics.wireframes import anatomy_of
 from xrviewer.recording.format import Moment, Setting
-from xrviewer.usd.reader import Content
 
 from .controls import SimulationControls
 from .history import History
@@ -49,7 +49,7 @@ class Physics:
         self.simulation: Simulation = Simulation(content.mechanism, content.assemblies, content.scene.options.device)
         self.simulation.configure(self.simulation.stepping)
         self.posing: Posing = Posing(self.simulation)
-        self.holding = Holding(self.simulation, self.posing)
+        self.holding = Holding(self.simulation, self.posing.handle)
         self.mechanism = self.simulation.weighed()
         self.anatomy = anatomy_of(self.mechanism)
 
@@ -61,7 +61,7 @@ class Playback:
         self.controls = SimulationControls()
         self.physics: Physics | None = None
         self.inspector = Inspector(content.mechanism)
-        self.body_index = {path: index for index, path in enumerate(content.scene.bodies.paths)}
+        self.body_index = self.inspector.body_index
         self.history = History()
         self.frames = self._jumps = self._ordinal = 0
         self._owed = 0.0
@@ -77,17 +77,7 @@ class Playback:
 
     @property
     def setting(self) -> Setting:
-        content, stage = self.content, self.content.stage
-        mechanism = self.physics.mechanism if self.physics else content.mechanism
-        return Setting(
-            content.scene,
-            mechanism,
-            str(stage.path),
-            stage.up_axis,
-            stage.metres,
-            content.body_count,
-            content.joint_count,
-        )
+        return self.content.setting(self.physics.mechanism if self.physics else self.content.mechanism)
 
     def attach(self, physics: Physics) -> None:
         self.physics, self.inspector = physics, Inspector(physics.mechanism)
@@ -114,7 +104,7 @@ class Playback:
         """Advances one frame. `age` is how long after the input was measured it ends [s]."""
         impacts = self._step_physics(self.physics, message.holds, age) if self.physics else []
         animation, values = self.content.animation, with_logged(self.moment.detail.values)
-        self._jumps += bool(animation) and animation.loops_between(self.time, self.time + FRAME)
+        self._jumps += bool(animation and animation.loops_between(self.time, self.time + FRAME))
         self.frames += 1
         self._keep(values, message)
         return impacts
@@ -178,16 +168,17 @@ class Playback:
 
     def _keep(self, values: dict[str, dict[str, float]], message: Input | None) -> None:
         animation, poses = self.content.animation, self.content.scene.bodies.poses
-        detail, solver_state = Detail(np.zeros((len(poses), 6), np.float32)), tuple[Array, ...]()
         if self.physics:
             simulation = self.physics.simulation
             poses, detail, solver_state = simulation.poses, simulation.detail(), simulation.remember()
+        else:
+            detail, solver_state = Detail(np.zeros((len(poses), 6), np.float32)), ()
         nodes, meshes = (
             (animation.nodes(self.time), animation.meshes(self.time))
             if animation
             else (self.content.scene.animated, {})
         )
-        holds, person = (message.holds, replace(message, commands=())) if message else ((), None)
+        holds, person = (message.holds, replace(message, commands=(), keys=())) if message else ((), None)
         moment = Moment(self.time, self.generation, poses, replace(detail, values=values), nodes, meshes, holds, person)
         self.history.keep(self.frames, moment, solver_state)
         self._ordinal += 1
@@ -212,7 +203,8 @@ class Playback:
         return physics.holding.after_step()
 
     def _kinematic_moves(self) -> dict[int, tuple[Pose, Pose]]:
-        animation = self.content.animation
+        if (animation := self.content.animation) is None:
+            return {}
         starts, ends = animation.kinematic_poses(self.time), animation.kinematic_poses(self.time + FRAME)
         if animation.loops_between(self.time, self.time + FRAME):
             ends = starts  # The jump back to the first frame must not hurl what is riding along.

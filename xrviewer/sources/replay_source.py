@@ -17,9 +17,13 @@ from xrviewer.recording.archive import Archive
 from xrviewer.recording.format import Moment
 
 from .controls import TIME_SCALE
-from .inspector import Inspector, logged_readings, recent_frames
+from .history import recent_frames
+from .inspector import Inspector, logged_readings
 
-_LIVE_ONLY = ("flick", "shake", "carry", "joint", "limp", "open", "reload", "variant", "make_dynamic", "save")
+_LIVE_ONLY = dict.fromkeys(
+    ("grab", "flick", "shake", "carry", "joint", "limp", "open", "reload", "variant", "make_dynamic", "save"),
+    "This is a recording, so nothing in it can be changed.",
+)
 
 
 class ReplaySource:
@@ -30,7 +34,9 @@ class ReplaySource:
         self._position, self._paused, self._jumps, self._ordinal = 0.0, False, 0, 0
         self._frame = self._setting = -1
         self._failure: str | None = None
+        self._wants_detail = False
         self._archive = Archive(options.scene)
+        self._period = self._archive.frame_seconds
         self._go_to(0)
 
     @property
@@ -44,8 +50,8 @@ class ReplaySource:
             self._failure or reason,
             self._generation,
             self._ordinal,
-            time=self._frame * FRAME,
-            timeline=(0.0, last * FRAME),
+            time=self._frame * self._period,
+            timeline=(0.0, last * self._period),
             paused=self._paused,
             is_replay=True,
             body_count=setting.body_count,
@@ -53,13 +59,16 @@ class ReplaySource:
             frames_simulated=self._frame,
             controls=self._controls.declared,
             telemetry=logged_readings(self.moment),
+            unavailable=_LIVE_ONLY,
         )
 
     def tick(self, now: float, elapsed_frames: int, inputs: Iterable[Input]) -> None:
-        for command in (command for each in inputs for command in each.commands):
-            self._answer(command)
+        for message in inputs:
+            self._wants_detail = message.wants_detail
+            for command in message.commands:
+                self._answer(command)
         if not (self._paused or self._failure):
-            self._position += elapsed_frames * self._controls["time_scale"]
+            self._position += elapsed_frames * self._controls["time_scale"] * FRAME / self._period
             self._paused = self._position >= len(self._archive) - 1
             try:
                 self._go_to(int(self._position + 1e-6))
@@ -74,8 +83,9 @@ class ReplaySource:
                 moment.deformed,
                 stamp=now,
                 jumps=self._jumps,
-                detail=moment.detail,
+                detail=moment.detail if self._wants_detail else None,
                 person=moment.person,
+                sketch=moment.sketch,
             )
         )
 
@@ -87,7 +97,7 @@ class ReplaySource:
         if frame == self._frame:
             return
         moment = self._archive.moment(frame)
-        self._jumps += self._frame < 0 or not 0 < moment.time - self.moment.time < 10 * FRAME
+        self._jumps += self._frame < 0 or not 0 < moment.time - self.moment.time < 10 * self._period
         self._frame, self._ordinal = frame, self._ordinal + 1
         self.moment: Moment = moment
         if moment.setting != self._setting:
@@ -96,11 +106,11 @@ class ReplaySource:
     def _show_stage(self, frame: int) -> None:
         setting, pieces = self._archive.setting(frame), self._archive.pieces(frame)
         self._setting, self._generation = frame, self._generation + 1
-        self.body_index = {path: index for index, path in enumerate(setting.scene.bodies.paths)}
         self._types = {
             path: kind for p in pieces if isinstance(p, Outline) for path, kind in zip(p.paths, p.types, strict=True)
         }
         self._inspector = Inspector(setting.mechanism)
+        self.body_index = self._inspector.body_index
         # The name tells the display whether this is the stage that the person is already standing in.
         options = replace(self._options, scene=setting.file, recorded_in=self._options.scene)
         scene = replace(setting.scene, generation=self._generation, options=options, variants=[])
@@ -109,9 +119,9 @@ class ReplaySource:
 
     def _answer(self, command: Command) -> None:
         handlers: dict[str, Callable[..., Any]] = {
-            "pause": lambda: self._seek(self._frame * FRAME),
+            "pause": lambda: self._seek(self._frame * self._period),
             "resume": self._resume,
-            "step": lambda frames=1: self._seek((self._frame + number(frames, "frames")) * FRAME),
+            "step": lambda frames=1: self._seek((self._frame + number(frames, "frames")) * self._period),
             "seek": self._seek,
             "reset": lambda: self._seek(0.0),
             "set": lambda control, value: self._controls.set(control, value),
@@ -119,14 +129,14 @@ class ReplaySource:
         }
         try:
             if command.name in _LIVE_ONLY:
-                raise Rejected("This is a recording, so nothing in it can be changed.")
+                raise Rejected(_LIVE_ONLY[command.name])
             result, reason = dispatch(handlers, command, self._generation), None
         except (Rejected, RecordingError) as error:
             result, reason = None, str(error)
         self._send(Reply(command.request, reason, self.status, result))
 
     def _seek(self, time: float) -> None:
-        self._go_to(round(min(max(number(time, "time") / FRAME, 0), len(self._archive))))
+        self._go_to(round(min(max(number(time, "time") / self._period, 0), len(self._archive))))
         self._position, self._paused, self._failure = self._frame, True, None
 
     def _resume(self) -> None:
@@ -136,5 +146,4 @@ class ReplaySource:
 
     def _describe(self, path: str) -> Description:
         moments = [self._archive.moment(frame) for frame in recent_frames(self._setting, self._frame)]
-        facts = ("type", self._types.get(path) or "none"), *self._inspector.facts(path, self.moment)
-        return Description(path, facts, plots=self._inspector.plots(path, moments))
+        return self._inspector.describe(path, [("type", self._types.get(path) or "none")], moments)

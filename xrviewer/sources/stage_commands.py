@@ -12,6 +12,7 @@ from xrviewer.link.commands import Rejected, number
 from xrviewer.link.messages import FRAME, Phase
 from xrviewer.link.options import SceneOptions
 
+from .arguments import frame_count
 from .controls import STEPPING
 from .journal import save_history
 from .playback import MOST_FRAMES_A_TICK, Playback
@@ -44,7 +45,7 @@ class StageCommands:
 
     def step(self, frames: int = 1) -> None:
         """Through the past, either way. At its end, forwards simulates."""
-        playback, frames = self._source.idle(), round(min(max(number(frames, "frames"), -1e6), 1e6))
+        playback, frames = self._source.idle(), frame_count(frames)
         if frames <= 0 or playback.frames < playback.history.last:
             self.seek((playback.frames + frames) * FRAME)
             return

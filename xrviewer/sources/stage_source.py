@@ -25,13 +25,13 @@ from xrviewer.link.messages import (
 from xrviewer.link.options import SceneOptions
 from xrviewer.link.scene import SceneComplete
 from xrviewer.recording.format import Moment, Occurrence
-from xrviewer.usd.reader import read_stage
 from xrviewer.usd.stage import explain
 
 from .body_commands import BodyCommands
 from .hook import ControlHook
 from .journal import Journal
 from .playback import Diverged, Physics, Playback
+from .reading import read_content
 from .stage_commands import LATER, StageCommands
 
 _COMPILING = "Preparing physics. A first run compiles kernels, which takes a minute or two."
@@ -144,7 +144,7 @@ class StageSource:
     def load(self, options: SceneOptions, answer: Callable[[str | None], None]) -> None:
         def read() -> Playback:
             hook = ControlHook(options.control_hook, self.warn) if options.control_hook else None
-            return Playback(read_stage(options, self._generation + 1), hook)
+            return Playback(read_content(options, self._generation + 1), hook)
 
         def show(future: Future[Playback]) -> None:
             if (error := future.exception()) is None:
@@ -196,7 +196,7 @@ class StageSource:
             self._send(Snapshot(self.status))
             return
         self._send(self.playback.snapshot(self.status, self._now, with_detail=self._input.wants_detail))
-        for warning in self.playback.content.stage.warnings_since(self._warned):
+        for warning in self.playback.content.document.warnings_since(self._warned):
             self._warned += 1
             self.warn(warning)
 

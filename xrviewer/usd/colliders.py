@@ -11,13 +11,13 @@ from pxr import Usd, UsdGeom, UsdPhysics, UsdShade
 
 from xrviewer.interactions.spatial import Array, Pose, length, vector
 from xrviewer.physics.mechanism import WORLD, Collider, Polyhedron
+from xrviewer.polygons import signed_volume
 from xrviewer.shapes import box_corners
 
 from . import hulls
 from .curves import read_widths
 from .frames import rigid_part, usable
 from .meshes import Meshes
-from .polygons import signed_volume
 from .solids import SOLIDS, Solid
 from .stage import BadPrim, Stage
 from .surface import Surface, finite_points
@@ -131,14 +131,3 @@ def _volume(collider: Collider) -> float:
     ball, barrel = 4 / 3 * math.pi * radius**3, 2 * math.pi * radius**2 * half_height
     volumes = {"sphere": ball, "capsule": ball + barrel, "cylinder": barrel, "cone": barrel / 3}
     return float(volumes.get(collider.kind, 8 * collider.size.prod()))
-
-
-def lowest_point(collider: Collider, body: Pose) -> float:
-    pose = body @ collider.pose
-    up = pose.matrix[2, :3]
-    if collider.polyhedron:
-        return float(pose.position[2] + (collider.polyhedron.points @ up).min())
-    radius, _, half_height = collider.size
-    axial, radial = half_height * abs(up[2]), radius * length(up[:2])
-    depths = {"box": np.abs(up) @ collider.size, "sphere": radius, "capsule": axial + radius}
-    return float(pose.position[2] - depths.get(collider.kind, axial + radial))

@@ -18,9 +18,7 @@ from .stage import Stage
 from .surface import Surface
 from .walk import Placed
 
-_TRIANGLES_A_PIECE = 32_768
 _INSTANCES_A_PIECE = 32_768
-_FLOOR_RADII = (0, 2, 6, 20, 60, 200, 600, 2000)  # Rings keep the triangles underfoot small, and so precise.
 
 
 @dataclass(frozen=True, eq=False)
@@ -61,8 +59,7 @@ class Drawing:
 
     def add_floor(self, height: float, size: float) -> None:
         """A ruled floor that reaches well beyond content of the given size [m]."""
-        vertices, triangles = shapes.lathe([(radius, 0, 0, 1) for radius in reversed(_FLOOR_RADII)], sides=24)
-        self._meshes.append(Mesh(len(self._meshes), vertices, triangles, one_sided=True))
+        self._meshes.append(Mesh(len(self._meshes), *shapes.floor(), one_sided=True))
         materials = self._materials.materials
         materials.append(Material(len(materials), (0.19, 0.19, 0.195), roughness=0.9, is_floor=True))
         matrix = np.diag([max(size / 200, 1.0)] * 3 + [1.0])
@@ -134,12 +131,11 @@ class Drawing:
         return self._parts[key]
 
     def _cut_up(self, surface: Surface, triangles: Array, subset: int | None) -> Iterator[_Part]:
-        for start in range(0, len(triangles), _TRIANGLES_A_PIECE):
-            used, local = np.unique(triangles[start : start + _TRIANGLES_A_PIECE], return_inverse=True)
+        for used, local in shapes.cut_up(triangles):
             vertices = surface.vertices[used]
             if subset is not None:
                 vertices[:, 8:] = 1  # Display colours give way to the subset's material.
-            mesh = Mesh(len(self._meshes), vertices, local.reshape(-1, 3).astype(np.uint32), surface.one_sided)
+            mesh = Mesh(len(self._meshes), vertices, local, surface.one_sided)
             self._meshes.append(mesh)
             yield _Part(mesh, subset, used)
 

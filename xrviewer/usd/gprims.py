@@ -9,13 +9,13 @@ import numpy as np
 from pxr import Usd, UsdGeom, UsdShade
 
 from xrviewer.interactions.spatial import Array
+from xrviewer.polygons import smooth_normals
 
 from . import limits
 from .curves import read_curves, read_widths
 from .deformation import Deformations
 from .materials import Look, Materials
 from .meshes import Meshes
-from .polygons import smooth_normals
 from .solids import SOLIDS, Solid, unit_surface
 from .stage import BadPrim, Stage
 from .surface import Primvar, Surface, finite_points

@@ -6,8 +6,7 @@ import numpy as np
 
 from xrviewer.interactions.spatial import Array
 from xrviewer.physics.mechanism import Polyhedron
-
-from .polygons import area_vectors, signed_volume
+from xrviewer.polygons import area_vectors, signed_volume
 
 _MOST_POINTS = 64
 _MOST_PARTS = 16

@@ -14,18 +14,16 @@ from typing import Any
 import numpy as np
 from pxr import Usd, UsdLux
 
-from xrviewer.interactions.spatial import ZERO, Array, Vector, unit, vector
+from xrviewer import skies
+from xrviewer.interactions.spatial import Array, Vector, unit, vector
 from xrviewer.link.scene import SHARED, Light, LightKind, Sky
 
-from . import skies
 from .frames import rigid_part, usable
 from .images import BadImage, read_image
 from .stage import Stage
 from .walk import Placed
 
 _COMFORTABLE = (0.7, 1.2)
-SUN = Light(LightKind.DISTANT, ZERO, unit(vector(0.55, 0.42, -0.72)), vector(0.88, 0.82, 0.72))
-_DAYLIGHT = (vector(0.15, 0.145, 0.14), vector(0.43, 0.46, 0.5), vector(0.2, 0.28, 0.43))
 _FILL = (vector(0.15, 0.15, 0.15), vector(0.27, 0.27, 0.27), vector(0.22, 0.22, 0.22))
 """Stands in for bounced light where a stage has lights but no dome."""
 _Z_POLE = np.array([[1.0, 0, 0], [0, 0, 1], [0, -1, 0]])
@@ -59,7 +57,7 @@ def read_lights(stage: Stage, placed: list[Placed], partitions: list[str], place
     lights = [light for light in lights if light.colour.any()]
     radiances = {partition: _add_up(images) for partition, images in domes.items()}
     if not lights and not any(radiance.any() for radiance in radiances.values()):
-        return Illumination([SUN], {SHARED: skies.sky(skies.gradient(64, *_DAYLIGHT))}, None, {})
+        return Illumination([skies.SUN], {SHARED: skies.daylight()}, None, {})
 
     levels = [_level(lights, radiances, partition, some) for partition, some in places.items()]
     level = float(np.median([level for level in levels if level > 0] or [1.0]))

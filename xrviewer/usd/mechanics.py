@@ -11,10 +11,10 @@ from pxr import Usd, UsdGeom, UsdPhysics
 from xrviewer.errors import SceneError
 from xrviewer.interactions.spatial import ZERO, Pose, Z, compose, length, unit, vector
 from xrviewer.link.scene import SHARED
-from xrviewer.physics.mechanism import WORLD, Collider, Mechanism
+from xrviewer.physics.mechanism import WORLD, Collider, Mechanism, lowest_point
 
 from .bodies import RigidBodies
-from .colliders import Colliders, lowest_point
+from .colliders import Colliders
 from .drawing import bounds
 from .filtering import apply_groups, filter_pairs
 from .frames import quaternion, rigid_part

@@ -8,10 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 from pxr import Usd, UsdGeom
 
+from xrviewer import polygons
 from xrviewer.interactions.spatial import Array
 from xrviewer.shapes import pack
 
-from . import limits, polygons
+from . import limits
 from .stage import BadPrim, Stage
 from .surface import Primvar, Surface, finite_points
 

@@ -10,9 +10,10 @@ from pxr import Gf, Sdf
 
 from xrviewer.interactions.spatial import ZERO, Array, Pose, facing, pose_matrices
 from xrviewer.link.scene import StageFile
+from xrviewer.skies import SUN
 
 from .gprims import Gprim
-from .lights import SUN, Illumination
+from .lights import Illumination
 from .stage import Stage
 from .walk import PARTITION, Placed
 

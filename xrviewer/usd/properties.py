@@ -4,19 +4,13 @@ from __future__ import annotations
 
 from pxr import Gf, Sdf, Usd
 
-from .stage import Stage
-
 _LONGEST = 200
 
 
-def find_prim(stage: Stage, path: str) -> Usd.Prim | None:
-    """A body that a point instancer copies has its copy's number after its path."""
-    path = path.partition("[")[0]
-    prim = stage.usd.GetPrimAtPath(path) if path.startswith("/") and Sdf.Path.IsValidPathString(path) else None
-    return prim or None
-
-
-def properties(stage: Stage, prim: Usd.Prim) -> list[tuple[str, str]]:
+def properties(stage: Usd.Stage, path: str, time: Usd.TimeCode) -> list[tuple[str, str]] | None:
+    path = path.partition("[")[0]  # A body that a point instancer copies has its copy's number after its path.
+    if not (path.startswith("/") and Sdf.Path.IsValidPathString(path) and (prim := stage.GetPrimAtPath(path))):
+        return None
     rows = [("type", prim.GetTypeName() or "none")]
     if schemas := prim.GetPrimTypeInfo().GetAppliedAPISchemas():
         rows.append(("schemas", ", ".join(schemas)))
@@ -24,7 +18,7 @@ def properties(stage: Stage, prim: Usd.Prim) -> list[tuple[str, str]]:
         if isinstance(each, Usd.Relationship):
             text = ", ".join(map(str, each.GetTargets()))
         else:
-            value = each.Get(stage.start)
+            value = each.Get(time)
             text = f"{len(value):,} values" if each.GetTypeName().isArray and len(value or ()) > 4 else _text(value)
         rows.append((each.GetName(), text[:_LONGEST]))
     return rows

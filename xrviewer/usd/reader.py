@@ -5,18 +5,16 @@ from __future__ import annotations
 import math
 import re
 from collections import defaultdict
-from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from pxr import UsdGeom
 
+from xrviewer.content import Content
 from xrviewer.errors import SceneError
-from xrviewer.interactions.spatial import ZERO, Array, Vector
+from xrviewer.interactions.spatial import ZERO, Array
 from xrviewer.link.options import SceneOptions
-from xrviewer.link.scene import SHARED, Bodies, Camera, Outline, Piece, Scene, VariantSet
-from xrviewer.physics.assemblies import Assembly, assemble, mobilities
-from xrviewer.physics.mechanism import Mechanism
+from xrviewer.link.scene import SHARED, Bodies, Camera, Outline, Scene, VariantSet
+from xrviewer.physics.assemblies import assemble, mobilities
 
 from .animation import Animation
 from .bodies import RigidBodies
@@ -31,33 +29,6 @@ from .walk import Placed, walk
 
 _PRIMS_A_PIECE = 4096
 _SHOW_ALL = "omni:rtx:scenePartitioning:showAllPartitionsByDefault"
-
-
-@dataclass(frozen=True, eq=False)
-class Content:
-    stage: Stage
-    scene: Scene
-    pieces: list[Piece]
-    animation: Animation
-    mechanism: Mechanism
-    assemblies: list[Assembly]
-    gprim_count: int
-    body_count: int
-    joint_count: int
-    size: Vector
-    """In metres, on the stage's own axes."""
-
-    def summary(self) -> dict[str, Any]:
-        return {
-            "meters_per_unit": self.stage.metres,
-            "up_axis": self.stage.up_axis,
-            "gprims": self.gprim_count,
-            "bodies": self.body_count,
-            "joints": self.joint_count,
-            "partitions": sorted(self.scene.partitions),
-            "size_m": self.size.tolist(),
-            "warnings": self.stage.warnings,
-        }
 
 
 def read_stage(options: SceneOptions, generation: int = 1) -> Content:
@@ -119,7 +90,7 @@ def _read(stage: Stage, options: SceneOptions, generation: int) -> Content:
     )
     counts = gprims.count, rigid.authored or len(rigid.bodies), mechanics.joint_count
     return Content(
-        stage, scene, pieces, animation, mechanism, assemblies, *counts, np.abs(size @ stage.rotation[:3, :3])
+        stage, scene, pieces, animation or None, mechanism, assemblies, *counts, np.abs(size @ stage.rotation[:3, :3])
     )
 
 

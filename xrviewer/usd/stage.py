@@ -15,9 +15,10 @@ from pxr import Sdf, Tf, Usd, UsdGeom, UsdPhysics, UsdUtils
 from xrviewer.errors import SceneError
 from xrviewer.interactions.spatial import Array
 from xrviewer.link.options import SceneOptions
-from xrviewer.scenes import EXTENSIONS, locate
+from xrviewer.scenes import EXTENSIONS, USD_EXTENSIONS, locate
 
 from . import limits
+from .properties import properties
 
 _Y_UP_TO_Z_UP = np.array([[1.0, 0, 0, 0], [0, 0, -1, 0], [0, 1, 0, 0], [0, 0, 0, 1]])
 
@@ -56,6 +57,9 @@ class Stage:
 
     def warnings_since(self, count: int) -> list[str]:
         return self.warnings[count:] if len(self._warnings) > count else []
+
+    def properties(self, path: str) -> list[tuple[str, str]] | None:
+        return properties(self.usd, path, self.start)
 
     def warn(self, where: object, what: str) -> None:
         self._warnings[f"{where}: {what}"] = None
@@ -104,8 +108,8 @@ def explain(error: BaseException) -> str:
 
 
 def _open(path: Path) -> Usd.Stage:
-    if path.suffix.lower() not in EXTENSIONS:
-        raise SceneError(f"{path} is not a USD file. Give one that ends in {', '.join(EXTENSIONS)}.")
+    if path.suffix.lower() not in USD_EXTENSIONS:
+        raise SceneError(f"{path} is not a USD file or a robot's. Give one that ends in {', '.join(EXTENSIONS)}.")
     try:
         with path.open("rb") as file:
             start = file.read(3)

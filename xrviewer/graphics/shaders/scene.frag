@@ -42,7 +42,7 @@ void main() {
     }
 #endif
 #ifdef FLOOR
-    colour *= 1 + 0.22 * ruling(0.1) + 0.45 * ruling(1) + 0.45 * ruling(10);
+    colour += max(colour, 0.1) * (0.22 * ruling(0.1) + 0.45 * ruling(1) + 0.45 * ruling(10));
 #endif
 
     // Colour is premultiplied, so glass keeps its reflections. They fade only as it vanishes altogether.

@@ -6,7 +6,6 @@ layout(location = 0) in vec3 position;
 layout(location = 1) in vec3 normal;
 layout(location = 2) in vec2 uv;
 layout(location = 3) in vec4 colour;
-layout(location = 4) in uint instance_index;
 
 // Matrices are stored as three rows, so points multiply them from the left.
 struct Instance { mat3x4 matrix; vec4 colour; ivec4 node_material_partition; };
@@ -16,8 +15,31 @@ layout(std430, binding = 1) readonly buffer Nodes { mat3x4 nodes[]; };
 layout(std430, binding = 2) readonly buffer Materials { mat4 materials[]; };
 layout(std430, binding = 3) readonly buffer Partitions { Partition partitions[]; };  // What is shared comes first.
 
+#ifdef SKETCH
+// A mark's arrays, as they are. It is in the world and in no partition, and has one material.
+layout(std430, binding = 4) readonly buffer Placements { vec4 placements[]; };
+layout(std430, binding = 5) readonly buffer Colours { vec4 colours[]; };
+
+Instance this_instance() {
+    int i = gl_InstanceID / view_count;
+#ifdef DOTS
+    vec4 ball = placements[i];
+    mat3x4 matrix = mat3x4(ball.w, 0, 0, ball.x, 0, ball.w, 0, ball.y, 0, 0, ball.w, ball.z);
+#else
+    mat3x4 matrix = mat3x4(placements[3 * i], placements[3 * i + 1], placements[3 * i + 2]);
+#endif
+    return Instance(matrix, colours[i], ivec4(0, 0, -1, 0));
+}
+#else
+layout(location = 4) in uint instance_index;
+
+Instance this_instance() {
+    return instances[instance_index];
+}
+#endif
+
 void main() {
-    Instance instance = instances[instance_index];
+    Instance instance = this_instance();
     ivec4 ids = instance.node_material_partition;
     mat3x4 node = nodes[ids.x];
     vec3 world = vec4(vec4(position, 1) * instance.matrix, 1) * node + partitions[ids.z + 1].offset.xyz;

@@ -25,15 +25,11 @@ class RunPage:
 
     def draw(self, ui: Ui) -> None:
         session, status = self._session, self._session.status
-        is_live = status.phase is Phase.RUNNING and not status.is_replay
-        match ui.buttons(
-            "Resume" if status.paused else "Pause",
-            "Back",
-            "Step",
-            "Reset",
-            "Shake",
-            disabled=() if is_live else ("Shake",),
-        ):
+        transport = "Resume" if status.paused else "Pause", "Back", "Step", "Reset", "Shake"
+        refusals = {
+            label: status.unavailable[label.lower()] for label in transport if label.lower() in status.unavailable
+        }
+        match ui.buttons(*transport, disabled=(*refusals, *(() if status.phase is Phase.RUNNING else ("Shake",)))):
             case "Back":
                 session.request("step", frames=-1)
             case str(pressed):
@@ -41,11 +37,14 @@ class RunPage:
         self._timeline(ui)
         if note := session.note or status.reason:
             ui.text(note, theme.WAITING)
+        for label, reason in refusals.items():
+            ui.text(f"{label}: {reason}", theme.DIM)
         for control in (
             *(status.controls if status.body_count or status.timeline[1] else ()),
             *session.renderer_controls.declared,
         ):
-            self._control(ui, control)
+            with ui.unless(status.unavailable.get(control.name)):
+                self._control(ui, control)
 
         ui.heading("Status")
         self._sample()
@@ -66,6 +65,8 @@ class RunPage:
         time = session.adjustments.shown("timeline", status.time)
         if (wanted := ui.slider("Time", time, *status.timeline, f"{time:.2f} s")) is not None:
             session.adjustments.set("timeline", "seek", time=wanted)
+        if "resume" in status.unavailable and ui.buttons("Go to the latest frame"):
+            session.request("seek", time=status.timeline[1])
         if (
             not status.is_replay
             and (status.paused or status.phase is Phase.DIVERGED)

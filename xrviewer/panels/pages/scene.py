@@ -23,10 +23,12 @@ class ScenePage:
         self._entries: list[tuple[str, Path]] = []
 
     def draw(self, ui: Ui) -> None:
-        session, scene = self._session, self._session.world.replica.scene
+        session = self._session
         is_busy = session.status.phase.is_pending
-        if pressed := ui.buttons("Reload", "Make dynamic", disabled=("Reload", "Make dynamic") if is_busy else ()):
-            session.request(pressed.lower().replace(" ", "_"))
+        refusal = session.status.unavailable.get("open")
+        with ui.unless(refusal):
+            if pressed := ui.buttons("Reload", "Make dynamic", disabled=("Reload", "Make dynamic") if is_busy else ()):
+                session.request(pressed.lower().replace(" ", "_"))
         if session.note:
             ui.text(session.note, theme.WAITING)
         self._variants(ui)
@@ -34,6 +36,11 @@ class ScenePage:
             ui.heading(f"Warnings ({len(session.warnings)})")
             for warning in list(session.warnings)[-_MOST_WARNINGS:]:
                 ui.text(warning, theme.WAITING)
+        if not refusal:
+            self._files(ui)
+
+    def _files(self, ui: Ui) -> None:
+        session, scene = self._session, self._session.world.replica.scene
         ui.heading("Open")
         if name := ui.buttons(*BUILT_IN, lit=scene.options.scene):
             session.request("open", scene=str(name))

@@ -25,10 +25,15 @@ class SelectionPane:
         description = self._description
         if description.path != path:
             return
-        if description.is_body and ui.buttons("Flick"):
-            session.request("flick", path=path)
+        if description.is_body:
+            with ui.unless(session.status.unavailable.get("flick")):
+                if ui.buttons("Flick"):
+                    session.request("flick", path=path)
         if not (
-            description.is_body or description.joints or description.plots or session.status.is_replay
+            description.is_body
+            or description.joints
+            or description.plots
+            or "make_dynamic" in session.status.unavailable
         ) and ui.buttons("Make dynamic"):
             session.request("make_dynamic", path=path)
         if description.joints and ui.checkbox("Go limp", description.limp):

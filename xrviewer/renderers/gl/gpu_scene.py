@@ -12,8 +12,9 @@ from xrviewer.display.replica import Replica
 from xrviewer.graphics.objects import Buffer, image_texture, vertex_array
 from xrviewer.interactions.spatial import Array
 from xrviewer.link.scene import Instances, Material, Mesh, Texture
+from xrviewer.link.sketch import Repaint
 
-_VERTEX_BYTES = 48
+VERTEX_BYTES = 48
 
 
 class GpuScene:
@@ -32,6 +33,8 @@ class GpuScene:
         self._meshes: dict[int, tuple[int, int, int, bool, bool]] = {}
         self._vertices, self._indices = Buffer(), Buffer()
         self._tables = self._instances, self._nodes, self._materials = Buffer(), Buffer(), Buffer()
+        self._rows = np.empty((0, 20), np.float32)
+        self._colours: Array | None = None
         self._loaded = 0
         self._moves = -1
 
@@ -57,7 +60,9 @@ class GpuScene:
             self._nodes.fill(replica.nodes)
             for key, moved in replica.deformed.items():
                 vertices = np.hstack([moved, replica.meshes[key].vertices[:, 6:]])
-                self._vertices.write(self._meshes[key][2] * _VERTEX_BYTES, vertices)
+                self._vertices.write(self._meshes[key][2] * VERTEX_BYTES, vertices)
+            repaints = (mark.colours for mark in replica.sketch.values() if isinstance(mark, Repaint))
+            self._paint(next(repaints, replica.instances.colour))
         GL.glBindVertexArray(self.vertex_array)
         for binding, table in enumerate(self._tables):
             GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, binding, table.name)
@@ -68,10 +73,15 @@ class GpuScene:
         GL.glDeleteTextures(list(self.textures.values()))
         GL.glDeleteVertexArrays(1, [self.vertex_array])
 
+    def _paint(self, colours: Array) -> None:
+        if colours is not self._colours:
+            self._colours = self._rows[:, 12:16] = colours
+            self._instances.fill(self._rows)
+
     def _add_mesh(self, mesh: Mesh) -> None:
         first_index, first_vertex = (
             self._indices.append(mesh.triangles) // 4,
-            self._vertices.append(mesh.vertices) // _VERTEX_BYTES,
+            self._vertices.append(mesh.vertices) // VERTEX_BYTES,
         )
         self._meshes[mesh.key] = (
             mesh.triangles.size,
@@ -80,7 +90,7 @@ class GpuScene:
             mesh.one_sided,
             mesh.vertices[:, 11].min() < 1,
         )
-        GL.glVertexArrayVertexBuffer(self.vertex_array, 0, self._vertices.name, 0, _VERTEX_BYTES)
+        GL.glVertexArrayVertexBuffer(self.vertex_array, 0, self._vertices.name, 0, VERTEX_BYTES)
         GL.glVertexArrayElementBuffer(self.vertex_array, self._indices.name)
 
     def _add_texture(self, texture: Texture) -> None:
@@ -92,17 +102,18 @@ class GpuScene:
 
     def _fill_tables(self, instances: Instances) -> None:
         self.instances = instances
-        rows = np.zeros((len(instances.mesh), 20), np.float32)
-        rows[:, :12], rows[:, 12:16] = instances.matrix.reshape(-1, 12), instances.colour
+        rows = self._rows = np.zeros((len(instances.mesh), 20), np.float32)
+        rows[:, :12] = instances.matrix.reshape(-1, 12)
         rows.view(np.int32)[:, 16:19] = np.stack([instances.node, instances.material, instances.partition], axis=1)
-        self._instances.fill(rows)
+        self._colours = None
+        self._paint(instances.colour)
         self._materials.fill(
-            _by_key({key: _material_row(each) for key, each in self.replica.materials.items()}, 16, np.float32)
+            _by_key({key: material_row(each) for key, each in self.replica.materials.items()}, 16, np.float32)
         )
         self.mesh_table = _by_key(self._meshes, 5, np.int64)
 
 
-def _material_row(m: Material) -> tuple[float, ...]:
+def material_row(m: Material) -> tuple[float, ...]:
     rest = m.metallic, m.clearcoat, m.clearcoat_roughness, m.occlusion
     return (*m.colour, m.opacity, *m.emission, m.cutout, *m.specular, m.roughness, *rest)
 

@@ -16,6 +16,7 @@ from xrviewer.renderers.renderer import Shot
 
 from .batches import DrawList, Styles
 from .gpu_scene import GpuScene
+from .gpu_sketch import GpuSketch
 from .lighting import Lighting
 from .shadows import Shadows
 from .surfaces import Surfaces
@@ -65,6 +66,7 @@ class GLRenderer:
     def __init__(self) -> None:
         self._views = ViewBlock()
         self._surfaces = Surfaces(anisotropy=1 if is_software() else 8)
+        self._sketch = GpuSketch(self._surfaces)
         self._shadows = Shadows(2048)
         self._sky = program("backdrop.vert", "sky.frag")
         self._no_vertices = vertex_array()
@@ -94,6 +96,7 @@ class GLRenderer:
             return
         shown = self._bind(scene, shot.layout)
         shown.sort(shot)
+        self._sketch.update(scene.replica.sketch)
         shown.lighting.choose(shot.wearer.pose.position)
         cascades = []
         if light := shown.lighting.main:
@@ -105,9 +108,12 @@ class GLRenderer:
         self._views.bind(shot.views)
         target.bind()
         GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
+        if self._sketch:
+            self._sketch.draw_solid(len(shot.views))
+            scene.bind()
         self._draw_surfaces(scene, shown.solid, len(shot.views))
         self._draw_sky(len(shot.views))
-        if len(shown.see_through):
+        if len(shown.see_through) or self._sketch:
             self._draw_see_through(scene, shown, shot)
         GL.glBindSamplers(0, len(SLOTS), None)
 
@@ -136,12 +142,15 @@ class GLRenderer:
     def _draw_casters(self, scene: GpuScene, shown: _Shown) -> None:
         for batch in shown.solid.batches(1):
             if not (batch.material and batch.material.is_floor):
-                self._surfaces.use_for_shadow(batch.material, scene)
+                self._surfaces.use_for_shadow(batch.material, scene.textures)
                 shown.solid.draw(batch, 1)
+        if self._sketch:
+            self._sketch.draw_casters()
+            scene.bind()
 
     def _draw_surfaces(self, scene: GpuScene, surfaces: DrawList, view_count: int) -> None:
         for batch in surfaces.batches(view_count):
-            self._surfaces.use_for_colour(batch.material, scene)
+            self._surfaces.use_for_colour(batch.material, scene.textures)
             surfaces.draw(batch, view_count)
 
     def _draw_sky(self, view_count: int) -> None:
@@ -157,5 +166,6 @@ class GLRenderer:
         GL.glEnable(GL.GL_BLEND)
         GL.glDepthMask(False)
         self._draw_surfaces(scene, shown.scratch.fill(which[order], keep_order=True), len(shot.views))
+        self._sketch.draw_see_through(len(shot.views))
         GL.glDepthMask(True)
         GL.glDisable(GL.GL_BLEND)

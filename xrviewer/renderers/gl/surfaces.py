@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
+
 import numpy as np
 from OpenGL import GL
 
 from xrviewer.graphics.objects import create, program
 from xrviewer.link.scene import SLOTS, Material, Wrap
-
-from .gpu_scene import GpuScene
 
 _WRAPS = {
     "repeat": GL.GL_REPEAT,
@@ -24,21 +24,21 @@ class Surfaces:
         self._programs: dict[tuple[str | None, ...], int] = {}
         self._samplers: dict[tuple[Wrap, Wrap], int] = {}
 
-    def use_for_colour(self, material: Material | None, scene: GpuScene) -> None:
+    def use_for_colour(self, material: Material | None, textures: Mapping[int, int], *defines: str) -> None:
         if material is None:
-            self._use("scene.frag")
+            self._use("scene.frag", *defines)
         elif material.is_floor:
             self._use("scene.frag", "FLOOR")
         else:
-            self._use("scene.frag", "TEXTURED", *(["COATED"] if material.clearcoat else []))
-            self._bind_maps(material, scene)
+            self._use("scene.frag", "TEXTURED", *(["COATED"] if material.clearcoat else []), *defines)
+            self._bind_maps(material, textures)
 
-    def use_for_shadow(self, material: Material | None, scene: GpuScene) -> None:
+    def use_for_shadow(self, material: Material | None, textures: Mapping[int, int], *defines: str) -> None:
         if material and material.cutout:
             self._use("cutout.frag", "TEXTURED")
-            self._bind_maps(material, scene)
+            self._bind_maps(material, textures)
         else:
-            self._use(None, "DEPTH_ONLY")
+            self._use(None, "DEPTH_ONLY", *defines)
 
     def use_for_highlight(self, colour: tuple[float, ...]) -> None:
         self._use("highlight.frag")
@@ -50,12 +50,12 @@ class Surfaces:
             self._programs[key] = program("scene.vert", fragment, *defines)
         GL.glUseProgram(self._programs[key])
 
-    def _bind_maps(self, material: Material, scene: GpuScene) -> None:
+    def _bind_maps(self, material: Material, textures: Mapping[int, int]) -> None:
         settings = np.zeros((len(SLOTS), 16), np.float32)
         for name, image in material.maps.items():
             slot, channel = SLOTS.index(name), -1 if image.channel is None else image.channel
             settings[slot] = *image.scale, *image.bias, *image.uv_transform[:3], channel, *image.uv_transform[3:], 1
-            GL.glBindTextureUnit(slot, scene.textures[image.texture])
+            GL.glBindTextureUnit(slot, textures[image.texture])
             GL.glBindSampler(slot, self._sampler(image.wrap))
         GL.glUniformMatrix4fv(0, len(SLOTS), False, settings)
 

@@ -1,11 +1,14 @@
-"""Dome lights, and the sky that stands in for them."""
+"""Dome lights, and the daylight that stands in where a scene has no light."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from xrviewer.interactions.spatial import Array
-from xrviewer.link.scene import Sky
+from xrviewer.interactions.spatial import ZERO, Array, unit, vector
+from xrviewer.link.scene import Light, LightKind, Sky
+
+SUN = Light(LightKind.DISTANT, ZERO, unit(vector(0.55, 0.42, -0.72)), vector(0.88, 0.82, 0.72))
+_DAYLIGHT = (vector(0.15, 0.145, 0.14), vector(0.43, 0.46, 0.5), vector(0.2, 0.28, 0.43))
 
 
 def directions(height: int) -> Array:
@@ -28,6 +31,10 @@ def gradient(height: int, below: Array, horizon: Array, above: Array) -> Array:
     up = directions(height)[..., 2:]
     image: Array = horizon + (np.where(up > 0, above, below) - horizon) * np.abs(up) ** 0.6
     return image
+
+
+def daylight() -> Sky:
+    return sky(gradient(64, *_DAYLIGHT))
 
 
 def sky(radiance: Array) -> Sky:

@@ -1,0 +1,87 @@
+"""Runs Newton's examples unchanged in ViewerXR and in ViewerGL, and lets a scripted hand move a body in each.
+
+`python -m tools.examples FOLDER [NAME...]` saves each pair of pictures in FOLDER, ours on the left.
+"""
+
+import json
+import math
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pyglet
+from PIL import Image
+
+from tests.scripting.visits import FRAMES, visit
+from xrviewer.physics.runtime import newton, wp
+from xrviewer.scripting.examples import run_example
+
+EXAMPLES = {
+    "rigid bodies": "basic_shapes basic_heightfield basic_conveyor basic_dzhanibekov domino_spiral",
+    "stacks": "balance_bird pyramid",
+    "joints": "basic_pendulum basic_joints newton_cradle tendon_pulley",
+    "several worlds": "basic_urdf",
+    "cables": "cable_twist cable_y_junction",
+    "cloth": "cloth_hanging cloth_bending cloth_twist",
+    "soft bodies": "softbody_hanging softbody_gift",
+    "particles": "mpm_granular",
+    "logging alone": "basic_viewer",
+}
+_ARGUMENTS = {"basic_urdf": ["--world-count", "9"], "pyramid": ["--num-pyramids", "3", "--pyramid-size", "6"]}
+_SIDE, _FOV = 480, 55
+
+
+def ours(name, folder):
+    """ViewerGL's lens is narrower than an eye, so this is the middle of a larger picture."""
+    eye = round(_SIDE / math.tan(math.radians(_FOV / 2)))
+    found = visit(name, _ARGUMENTS.get(name, []), eye_size=(eye, eye))
+    middle = slice((eye - _SIDE) // 2, (eye + _SIDE) // 2)
+    Image.fromarray(found.picture[middle, middle]).save(folder / f"{name}.png")
+    (folder / f"{name}.json").write_text(json.dumps([found.eye.tolist(), found.looking_at.tolist()]))
+    print(f"{name:<20} {found.verdict}", flush=True)
+
+
+def theirs(name, folder):
+    pyglet.options["headless"] = True
+    eye, looking_at = json.loads((folder / f"{name}.json").read_text())
+
+    class Photographer(newton.viewer.ViewerGL):
+        taken = 0
+
+        def end_frame(self):
+            self.taken += 1
+            if self.taken == FRAMES:
+                self.set_camera(wp.vec3(*eye))
+                self.camera.look_at(wp.vec3(*looking_at))
+                self.camera.fov = _FOV
+                super().end_frame()
+                pair = np.hstack([Image.open(folder / f"{name}.png"), self.get_frame().numpy()])
+                Image.fromarray(pair).save(folder / f"{name}.png")
+
+        def is_running(self):
+            return self.taken < FRAMES
+
+    run_example(
+        name, [*_ARGUMENTS.get(name, []), "--headless"], lambda paused: Photographer(_SIDE, _SIDE, headless=True)
+    )
+
+
+def main():
+    if sys.argv[1] in ("ours", "theirs"):
+        globals()[sys.argv[1]](sys.argv[2], Path(sys.argv[3]))
+        return
+    Path(sys.argv[1]).mkdir(exist_ok=True)
+    names = sys.argv[2:] or " ".join(EXAMPLES.values()).split()
+    failed = [
+        name
+        for name in names
+        if any(
+            subprocess.call([sys.executable, "-m", __spec__.name, who, name, sys.argv[1]]) for who in ("ours", "theirs")
+        )
+    ]
+    sys.exit(f"Failed: {', '.join(failed)}" if failed else 0)
+
+
+if __name__ == "__main__":
+    main()

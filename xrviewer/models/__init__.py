@@ -1,0 +1,1 @@
+"""From a Newton model, whoever built it, to a scene."""

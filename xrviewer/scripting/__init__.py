@@ -1,0 +1,1 @@
+"""A user's Newton script as the source."""
