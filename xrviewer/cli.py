@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import sys
 from pathlib import Path
@@ -25,6 +26,8 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
+
+_INTERRUPTED = 130
 
 Scene = Annotated[
     str, typer.Argument(metavar="SCENE", help=f"A USD, URDF or MJCF file, or one of: {', '.join(BUILT_IN)}.")
@@ -220,3 +223,7 @@ def main() -> None:
     except XRViewerError as error:
         typer.echo(f"Error: {error}", err=True)
         sys.exit(1)
+    except SystemExit as ending:
+        if ending.code == _INTERRUPTED:  # What had to be saved has been. A thread that is compiling is not waited for.
+            os._exit(_INTERRUPTED)
+        raise

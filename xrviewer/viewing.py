@@ -2,24 +2,27 @@
 
 from __future__ import annotations
 
+import gc
 import logging
-import math
 import os
 import sys
+import time
 from collections.abc import Iterable, Mapping
-from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, closing, suppress
-from threading import Event
+from concurrent.futures import Future, wait
+from contextlib import ExitStack, closing
+from threading import Event, Thread
+from typing import Any
 
+from .desk.guard import GuardedDesk
 from .display.frame_loop import FrameLoop
+from .display.habits import Habits
 from .display.outputs import Outputs
+from .display.pacing import Pacing
 from .display.session import Session
-from .errors import HeadsetError
+from .errors import GraphicsError
 from .graphics.context import Context, has_display, open_context
-from .graphics.objects import is_software, let_physics_go_first
-from .graphics.views import Frustum
-from .headsets.headset import Headset
-from .headsets.simulated import SimulatedHeadset
+from .graphics.objects import let_physics_go_first
+from .headsets.choice import Headsets
 from .link.child import ChildSource
 from .link.options import DisplaySettings, HeadsetChoice, RendererChoice, SceneOptions, display_settings, scene_options
 from .link.source import Source
@@ -31,7 +34,8 @@ from .scenes import locate
 log = logging.getLogger("xrviewer")
 
 _WINDOW_SIZE = (1312, 720)
-_LOADING_SECONDS = 0.003
+_LOADING_SECONDS = 0.002
+_LAST_FRAME_SECONDS = 1.6  # After Ctrl-C.
 
 
 def view(
@@ -84,80 +88,94 @@ def show(source: Source, settings: DisplaySettings) -> None:
         # Python hands its lock over every 5 ms by default, which is half a frame.
         cleanup.callback(sys.setswitchinterval, sys.getswitchinterval())
         sys.setswitchinterval(0.0005)
+        cleanup.callback(gc.unfreeze)
         needs_window = settings.mirror or settings.headset != "simulated"
-        context = cleanup.enter_context(closing(open_context(windowed=has_display() and needs_window)))
-        window = None
-        if settings.mirror and has_display():
-            window = cleanup.enter_context(closing(Window("xrviewer", _WINDOW_SIZE)))
-        elif settings.mirror:
-            log.info("There is no display, so there is no mirror window.")
-        stopping = Event()
-        frames = cleanup.enter_context(ThreadPoolExecutor(1, "frames")).submit(
-            _run, source, settings, context, window, stopping
-        )
-        cleanup.callback(stopping.set)
-        with suppress(KeyboardInterrupt):
-            if window:
-                window.run(lambda: not frames.done())
-            while not (window or frames.done()):
-                wait([frames], timeout=0.2)
-        stopping.set()
+        context = open_context(windowed=has_display() and needs_window)
+        window = _open_window() if settings.mirror else None
+        stopping, frames = Event(), Future[None]()
+        # A daemon, so that a driver or a runtime that never returns cannot keep the program from ending.
+        Thread(
+            target=_run, args=(frames, source, settings, context, window, stopping), name="frames", daemon=True
+        ).start()
+        try:
+            if window is None or not _tend(window, frames):
+                while not frames.done():
+                    wait([frames], timeout=0.2)
+            stopping.set()
+            wait([frames])
+        except KeyboardInterrupt:
+            stopping.set()
+            deadline = time.monotonic() + _LAST_FRAME_SECONDS
+            source.close()
+            if not wait([frames], timeout=deadline - time.monotonic()).done:
+                raise
+        if window:
+            window.close()
+        context.close()
         frames.result()
 
 
-def _run(source: Source, settings: DisplaySettings, context: Context, window: Window | None, stopping: Event) -> None:
+def _open_window() -> Window | None:
+    if not has_display():
+        log.info("There is no display, so there is no mirror window.")
+        return None
+    try:
+        return Window("xrviewer", _WINDOW_SIZE)
+    except GraphicsError as error:
+        log.warning("%s", error)
+        return None
+
+
+def _tend(window: Window, frames: Future[None]) -> bool:
+    """Until the person closes it or the frames end. False if it fails before that."""
+    try:
+        window.run(lambda: not frames.done())
+    except Exception as error:  # Whatever it is, the person in the headset must go on seeing.
+        log.warning("The mirror has failed, and the headset carries on without it: %r", error)
+        window.hide()
+        return False
+    return True
+
+
+def _run(frames: Future[None], *arguments: Any) -> None:
+    try:
+        _show_frames(*arguments)
+    except BaseException as error:
+        frames.set_exception(error)
+    else:
+        frames.set_result(None)
+
+
+def _show_frames(
+    source: Source, settings: DisplaySettings, context: Context, window: Window | None, stopping: Event
+) -> None:
     with ExitStack() as cleanup:
         context.make_current()
         cleanup.callback(context.release)
         let_physics_go_first()
-        headset = cleanup.enter_context(closing(_choose_headset(settings, context)))
+        headsets = cleanup.enter_context(closing(Headsets(settings.headset, settings.eye_size, context)))
         preferences = Preferences.load()
-        session = Session(source, headset, preferences.comfort, settings.partition, scripted=False)
-        painter = cleanup.enter_context(closing(make_painter(settings.renderer, session, 0 if is_software() else 4)))
+        session = Session(source, headsets.worn, preferences.comfort, settings.partition, scripted=False)
+        painter = cleanup.enter_context(closing(make_painter(settings.renderer, session)))
         loop = FrameLoop(session, lambda: painter, _LOADING_SECONDS)
+        loop.pacing = Pacing(session.renderer_controls)
         outputs = Outputs(loop, settings.frames, settings.screenshot, settings.report)
-        loop.onlookers.append(outputs)
         # A run of so many frames is a measurement, not someone's first use.
-        teaches = not preferences.has_seen_controls and settings.frames is None
+        habits = Habits(loop, preferences, teaches=settings.frames is None)
+        loop.onlookers += [outputs, habits]
         if window:
-            from .desk.desk import Desk  # noqa: PLC0415  Dear ImGui is slow to import.
-
-            loop.onlookers.append(desk := Desk(window, loop))
-            desk.book.tab = "Controls" if teaches else "Run"
-            preferences.has_seen_controls |= teaches and isinstance(headset, SimulatedHeadset)
+            loop.onlookers.append(guarded := GuardedDesk(window, loop))
+            if guarded.desk:
+                habits.teach_at(guarded.desk.book)
+        painter.warm_up()
+        loop.panel.warm_up()
+        gc.collect()
+        gc.freeze()  # Going through the libraries' objects again would cost several frames.
         while not outputs.is_done:
-            outputs.is_ending = stopping.is_set() or (
-                source.has_ended and (loop.shows_whole_scene or not settings.screenshot)
-            )
-            frame = loop.frame()
-            if (
-                teaches
-                and session.world.replica.is_complete
-                and frame.input.focused
-                and not isinstance(headset, SimulatedHeadset)
-            ):
-                teaches, preferences.has_seen_controls, loop.panel.book.tab = False, True, "Controls"
-                session.interactor.toggle_board()
-            if session.interactor.comfort is not preferences.comfort:
-                preferences.comfort = session.interactor.comfort
-                preferences.save()
+            has_all = source.has_ended and (loop.shows_whole_scene or not settings.screenshot)
+            outputs.is_ending = stopping.is_set() or has_all
+            if headsets.has_changed():
+                session.wear(headsets.worn)
+            loop.frame()
         preferences.save()
         outputs.save()
-
-
-def _choose_headset(settings: DisplaySettings, context: Context) -> Headset:
-    if settings.headset != "simulated":
-        from .headsets.openxr.headset import OpenXRHeadset  # noqa: PLC0415  pyopenxr is slow to import.
-
-        try:
-            headset = OpenXRHeadset(context, settings.eye_size)
-        except HeadsetError as error:
-            if settings.headset == "openxr":
-                raise
-            log.info("Simulating a headset. %s", error)
-        else:
-            log.info("Using %s.", headset.name)
-            return headset
-    width, height = settings.eye_size or ((640, 480) if is_software() else (1280, 960))
-    frustum = Frustum.symmetric(math.radians(90), width / height)
-    return SimulatedHeadset((width, height), (frustum, frustum), live=True)

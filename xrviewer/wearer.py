@@ -50,7 +50,7 @@ class Wearer:
         self._context: Context | None = None
         self._headset, self._source = headset, source
         self._session = Session(source, headset, Comfort(), partition, scripted=True)
-        self._loop = FrameLoop(self._session, lambda: make_painter(renderer, self._session, samples=4))
+        self._loop = FrameLoop(self._session, lambda: make_painter(renderer, self._session))
         self._session.receive(math.inf)
         self.focused = True
         """False is the headset's own menu coming up."""
@@ -99,7 +99,7 @@ class Wearer:
         """
         self._context = self._context or open_context(windowed=False)
         self._context.make_current()
-        target = self._headset.acquire()
+        target = self._headset.acquire(1.0)
         self._loop.paint_eyes(self._headset.eyes, target, overlays=overlays)
         both = target.read()
         return both[:, : both.shape[1] // 2].copy(), both[:, both.shape[1] // 2 :].copy()

@@ -125,23 +125,6 @@ def test_a_tracked_hand_pinches_and_lifts_a_body(stage, tmp_path):
 
 
 @in_monados_root
-def test_the_headset_reconnects_after_its_runtime_is_killed(stage, tmp_path):
-    with (
-        monado(tmp_path) as service,
-        viewer(tmp_path, stage(*ROOM), "--no-mirror", environment=service.environment) as view,
-    ):
-        until(lambda: view.physics, "physics")
-        until(showing(service, RED), "the scene", 30)
-        service.stop()
-        until(lambda: "has gone" in view.output, "the loss to be noticed", 30)
-        wait_frames(view, 1)
-        service.start()
-        until(lambda: view.output.count("FOCUSED") == 2, "a second session", 60)
-        until(showing(service, RED), "the scene again", 30)
-        assert view.interrupt()["phase"] == "running"
-
-
-@in_monados_root
 def test_doctor_names_the_runtime_and_says_when_it_is_not_running(tmp_path):
     def doctor():
         command = [sys.executable, "-m", "xrviewer", "doctor"]

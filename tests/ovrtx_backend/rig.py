@@ -31,7 +31,7 @@ def on_stage(xr, double):
 
 def depths(xr):
     """Of the last picture, both eyes side by side, top row first."""
-    target = xr._headset.acquire()
+    target = xr._headset.acquire(1.0)
     depth = np.empty(target.size[::-1], np.float32)
     GL.glBindFramebuffer(GL.GL_READ_FRAMEBUFFER, target.framebuffer)
     GL.glReadPixels(0, 0, *target.size, GL.GL_DEPTH_COMPONENT, GL.GL_FLOAT, depth)

@@ -181,7 +181,7 @@ def test_every_body_of_a_built_in_scene_starts_where_it_was_authored(double, sce
     with closing(Tracer(Habits())) as tracer:
         tracer.open(content.scene.stage, bodies.paths, [(4, 4)] * 2, moment.quality)
         tracer.settle(moment)
-        usd, authored = double.renderers[-1]._reader, UsdGeom.XformCache(content.stage.start)
+        usd, authored = double.renderers[-1]._reader, UsdGeom.XformCache(content.document.start)
         for path in bodies.paths:
-            matrix = authored.GetLocalToWorldTransform(content.stage.usd.GetPrimAtPath(path))
+            matrix = authored.GetLocalToWorldTransform(content.document.usd.GetPrimAtPath(path))
             assert usd.matrix(path) == pytest.approx(np.array(matrix).T, abs=1e-5)

@@ -1,4 +1,7 @@
-"""What a simulated frame costs with each solver while a hand carries a body. Arguments name the devices."""
+"""What the source spends on a frame while a hand carries a body, beside Newton's bare graph for the same model.
+
+Arguments name the devices. With "all", each solver that can run a small scene is timed.
+"""
 
 import sys
 import tempfile
@@ -8,49 +11,73 @@ from pathlib import Path
 import numpy as np
 
 import xrviewer
+from xrviewer.physics import solvers
+from xrviewer.physics.runtime import wp
 
 from . import stages
+from .probe import spread
 
-_CARRIED = {"playground": "/World/Cube", "robot-cells": "/World/envs/env_0/Block"}
+
+def bare_graph(simulation):
+    """Returns a function that times it on the simulation's present state, which it leaves alone."""
+    model, stepping = simulation.model, simulation.stepping
+    solver, pipeline = solvers.make_solver(stepping.solver, model), solvers.make_pipeline(model)
+    states, contacts = [model.state(), model.state()], pipeline.contacts()
+
+    def substeps():
+        for _ in range(stepping.substeps):
+            states[0].clear_forces()
+            pipeline.collide(states[0], contacts)
+            solver.step(*states, simulation.control, contacts, simulation.h)
+            states.reverse()
+
+    substeps()
+    with wp.ScopedCapture(model.device) as capture:
+        substeps()
+
+    def measure():
+        states[0].assign(simulation.state)
+        wp.synchronize()
+        start = time.perf_counter()
+        wp.capture_launch(capture.graph)
+        wp.synchronize()
+        return time.perf_counter() - start
+
+    return measure
 
 
-def measure(scene, device):
+def measure(scene, body, device, solver_count=1):
     with xrviewer.simulate(scene, device=device) as xr:
-        path = _CARRIED.get(scene, "/Box3")
-        controls = {control["name"]: control for control in xr.status()["controls"]}
-        playback, costs = xr._source.stage.playback, []
-        step = playback.step
+        source, ours, bare = xr._source.stage, [], []
+        tick, controls = source.tick, {control["name"]: control for control in xr.status()["controls"]}
 
-        def timed(*arguments, **keywords):
-            start, result = time.perf_counter(), step(*arguments, **keywords)
-            costs.append(time.perf_counter() - start)
-            return result
+        def timed(*arguments):
+            bare.append(time_bare())
+            start = time.perf_counter()
+            tick(*arguments)
+            ours.append(time.perf_counter() - start)
 
-        playback.step = timed
-        for solver in controls["solver"]["choices"][: 1 if xr.status()["body_count"] > 500 else 2]:
+        for solver in controls["solver"]["choices"][:solver_count]:
+            xr.right.squeeze, source.tick = 0, tick
             xr.command("set", control="solver", value=solver)
-            xr.right.squeeze = 0
             xr.command("reset")
-            xr.right.position, xr.right.squeeze = xr.body(path).position, 1
-            xr.run(0.1)
-            costs.clear()
-            xr.right.move_to(xr.right.position + (0, 0, 0.5), 1)
-            miss = np.linalg.norm(xr.body(path).position - xr.right.position)
-            p50, p99 = 1e3 * np.percentile(costs, [50, 99])
+            xr.right.position, xr.right.squeeze = xr.body(body).position, 1
+            xr.run(3)
+            time_bare, source.tick, ours[:], bare[:] = bare_graph(source.playback.physics.simulation), timed, [], []
+            xr.right.move_to(xr.right.position + (0, 0, 0.5), 2)
+            assert np.linalg.norm(xr.body(body).position - xr.right.position) < 0.01, "it was not carried"
             setting = f"{xr.status()['device']} {solver} x{controls['substeps']['value']}"
-            print(
-                f"{Path(scene).stem:>12} {setting:>16} p50 {p50:6.1f} ms  p99 {p99:6.1f} ms  "
-                f"{1e3 * miss:.1f} mm from the hand",
-                flush=True,
-            )
+            allowed = f"bare {1e3 * np.median(bare):.2f} ms, which allows {1.2e3 * np.median(bare) + 0.5:.2f}"
+            print(f"{Path(scene).stem:>12} {setting:>16} {spread(ours)}  {allowed}", flush=True)
 
 
 def main():
     with tempfile.TemporaryDirectory() as folder:
-        for device in sys.argv[1:] or ["cpu"]:
-            counts = (200, 1000) if device == "cpu" else (200, 1000, 10_000)
-            for scene in (*_CARRIED, *(stages.boxes(Path(folder), count) for count in counts)):
-                measure(scene, device)
+        for device in [name for name in sys.argv[1:] if name != "all"] or [None]:
+            counts = (200,) if device == "cpu" else (200, 1000, 10_000)
+            boxes = {stages.boxes(Path(folder), count): stages.front_box(count) for count in counts}
+            for number, (scene, body) in enumerate((stages.CARRIED | boxes).items()):
+                measure(scene, body, device, 2 if "all" in sys.argv and number < 3 else 1)
 
 
 if __name__ == "__main__":

@@ -47,7 +47,7 @@ _SHORTCUTS: dict[str, tuple[str, dict[str, int]]] = {
 class Desk:
     def __init__(self, window: Window, loop: FrameLoop) -> None:
         self.cameras = Cameras(loop.session)
-        self.book = Book(loop.session, loop.costs)
+        self.book = Book(loop)
         self._window, self._session = window, loop.session
         self._ui = Ui(_EM * window.content_scale, has_keyboard=True)
         self._keys = Keyboard()

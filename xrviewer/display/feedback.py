@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from itertools import pairwise
 
 import numpy as np
@@ -27,6 +28,7 @@ _HELD_GLOW: Rgba = (0.35, 0.75, 1.0, 0.2)
 _SELECTED_GLOW: Rgba = (1.0, 0.6, 0.08, 0.5)
 
 _TEXT_ANGLE = 0.04  # A line's height over its distance: letters about 1.9 degrees tall.
+_READING_SECONDS = 0.15  # A number that changes faster cannot be read, and each new one has to be lettered.
 _KNUCKLES = [finger[1] for finger in FINGERS]
 _BONES = np.array(
     [
@@ -41,6 +43,7 @@ class Feedback:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._note_direction = -Z
+        self._forces: dict[Side | None, tuple[str, float]] = {}
         self._selected: tuple[object, str | None, Vector] = (None, None, np.empty(0, int))
 
     def overlay(self, *, for_wearer: bool) -> Overlay:
@@ -99,7 +102,10 @@ class Feedback:
         scale, grab = self._session.interactor.rig.scale, control.grab
         anchor = self._session.world.body_pose(grab.body).apply(grab.anchor)
         overlay.segments(anchor, grab.target.pose.position, 0.004 * scale, _ACCENT, end_radius=0.002 * scale)
-        self._label(overlay, f"{force:.1f} N" if force < 10 else f"{force:.0f} N", anchor + 0.06 * scale * Z)
+        now, (text, since) = self._session.interactor.time, self._forces.get(control.side, ("", -math.inf))
+        if not 0 <= now - since < _READING_SECONDS:
+            text, _ = self._forces[control.side] = f"{force:.1f} N" if force < 10 else f"{force:.0f} N", now
+        self._label(overlay, text, anchor + 0.06 * scale * Z)
 
     def _pointer(self, overlay: Overlay, control: HandControl, hand: Hand) -> None:
         interactor, world = self._session.interactor, self._session.world

@@ -6,6 +6,7 @@ import math
 import time
 from collections import deque
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol
 
@@ -18,6 +19,8 @@ from xrviewer.renderers.painter import Painter
 from xrviewer.renderers.renderer import Shot
 
 from .feedback import Feedback
+from .pacing import Pacing
+from .quality import LEVELS, Quality
 from .session import Session
 
 if TYPE_CHECKING:
@@ -40,6 +43,8 @@ class FrameLoop:
         self.session = session
         self.feedback = Feedback(session)
         self.onlookers: list[Onlooker] = []
+        self.pacing: Pacing | None = None
+        """With none, quality never adapts."""
         self.shows_whole_scene = False
         self.costs: deque[float] = deque(maxlen=100_000)
         """How long each recent frame's work took, without the wait for the headset [s]."""
@@ -60,13 +65,19 @@ class FrameLoop:
         session.send(frame.input)
         eyes = None
         if frame.eyes:
-            eyes = headset.acquire()
-            self.paint_eyes(frame.eyes, eyes)
+            eyes = headset.acquire(self.quality.scale)
+            with self._timing(started, frame.period):
+                self.paint_eyes(frame.eyes, eyes)
         for onlooker in self.onlookers:
             onlooker.watch(frame, eyes)
         headset.submit()
         self.costs.append(time.perf_counter() - started)
         return frame
+
+    @property
+    def quality(self) -> Quality:
+        """OVRTX has controls of its own, and fills the whole image."""
+        return self.pacing.quality if self.pacing and self.painter.renderer_name == "gl" else LEVELS[0]
 
     @cached_property
     def painter(self) -> Painter:
@@ -77,12 +88,12 @@ class FrameLoop:
     def panel(self) -> HeadsetPanel:
         from xrviewer.panels.headset_panel import HeadsetPanel  # noqa: PLC0415  Dear ImGui is slow to import.
 
-        return HeadsetPanel(self.session, self.costs)
+        return HeadsetPanel(self)
 
     def paint_eyes(self, eyes: Sequence[View], target: Target, *, overlays: bool = True) -> None:
         rig = self.session.interactor.rig
         views = [View(rig.pose(eye.pose), eye.frustum, rig.scale) for eye in eyes]
-        self.paint(self.shot(views), self.overlay(for_wearer=True) if overlays else None, target)
+        self.paint(self.shot(views), lambda: self.overlay(for_wearer=True) if overlays else None, target)
 
     def shot(self, views: Sequence[View]) -> Shot:
         world, interactor = self.session.world, self.session.interactor
@@ -100,6 +111,10 @@ class FrameLoop:
             overlay.pictures.append(self.panel.picture())
         return overlay
 
-    def paint(self, shot: Shot, overlay: Overlay | None, target: Target) -> None:
+    def paint(self, shot: Shot, overlay: Callable[[], Overlay | None], target: Target) -> None:
         self.shows_whole_scene = self.painter.renderer.load(shot.world, self._loading_seconds)
-        self.painter.paint(shot, overlay, target)
+        self.painter.paint(shot, overlay, target, self.quality.samples)
+
+    def _timing(self, started: float, period: float) -> AbstractContextManager[None]:
+        is_ours = self.painter.renderer_name == "gl"
+        return self.pacing.timing(started, period) if self.pacing and is_ours else nullcontext()

@@ -23,7 +23,7 @@ _TALLEST = 2.4  # A camera higher than this above its floor [m] is floated up to
 class Navigation:
     def __init__(self, interactor: Interactor, headset: Headset, partition: str | None, *, life_size: bool) -> None:
         self.world = World(Replica(empty_scene()))
-        self._interactor, self._headset = interactor, headset
+        self._interactor, self.headset = interactor, headset
         self._asked_for, self._life_size = partition, life_size
         self._before: World | None = None
         self._awaiting_head: Start | None = None
@@ -115,7 +115,7 @@ class Navigation:
         scale = 1.0 if self._life_size and not self.world.layout.is_overview else start.scale
         pitched = Rig(yaw=heading(start.eye)).tracked(start.eye).orientation
         head = Pose((start.eye.position[2] - start.floor) / scale * Y, pitched)
-        if self._headset.pose_head(head):
+        if self.headset.pose_head(head):
             self._interactor.head = head
             self._stand(start, scale, floats=False)
         else:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import time
 from collections import deque
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +17,7 @@ from xrviewer.graphics.objects import renderer_name
 from xrviewer.graphics.target import Target
 from xrviewer.headsets.headset import Frame
 from xrviewer.interactions.spatial import Array
+from xrviewer.link.messages import FRAME
 
 from .frame_loop import FrameLoop
 
@@ -28,6 +30,7 @@ class Outputs:
         """Set it to make the next frame the last."""
         self._loop, self._limit, self._screenshot, self._report = loop, frames, screenshot, report
         self._times: deque[float] = deque(maxlen=loop.costs.maxlen)
+        self._period = FRAME
         self._eyes: Array | None = None
         self.is_done = False
 
@@ -36,7 +39,7 @@ class Outputs:
 
     def watch(self, frame: Frame, eyes: Target | None) -> None:
         if eyes and self._loop.shows_whole_scene:
-            self.frames += 1
+            self.frames, self._period = self.frames + 1, frame.period
             self._times.append(time.perf_counter())
         self.is_done = self.is_ending or frame.is_last or self.frames == self._limit
         if self.is_done and eyes and self._screenshot:
@@ -51,7 +54,8 @@ class Outputs:
                     "The headset wanted no picture on the last frame, so there is no screenshot. Wear it until the end."
                 )
             if self._screenshot and self._eyes is not None:
-                Image.fromarray(self._eyes).save(self._screenshot, "PNG")
+                width, height = self._loop.session.headset.eye_size
+                Image.fromarray(self._eyes).resize((2 * width, height)).save(self._screenshot, "PNG")
         except OSError as error:
             raise XRViewerError(
                 f"{error.filename} could not be written: {error.strerror}. Choose another place."
@@ -60,14 +64,18 @@ class Outputs:
     def _summary(self) -> dict[str, Any]:
         session = self._loop.session
         head = session.interactor.world_head
+        work = np.array(self._loop.costs)[len(self._loop.costs) - len(self._times) :]
+        periods = max(round(np.ptp(self._times) / self._period) + 1, len(work)) if len(work) else 1
         return session.report() | {
             "headset": session.headset.name,
             "renderer": self._loop.painter.renderer_name,
+            "quality": asdict(self._loop.quality),
             "gl_device": renderer_name(),
             "head": {"position": head.position.tolist(), "orientation": head.orientation.tolist()},
             "warnings": list(session.warnings),
             "frames": self.frames,
-            "frame_work_ms": _spread(np.array(self._loop.costs)[len(self._loop.costs) - len(self._times) :]),
+            "on_time": float((work <= self._period).sum() / periods),
+            "frame_work_ms": _spread(work),
             "frame_interval_ms": _spread(np.diff(self._times)),
         }
 

@@ -1,4 +1,4 @@
-"""Ray queries against what is visible: boxes in NumPy to find candidates, then Embree on each one's mesh."""
+"""Ray queries against what is visible: balls and then boxes in NumPy to find candidates, and Embree on their meshes."""
 
 from __future__ import annotations
 
@@ -15,7 +15,15 @@ from .layout import Extents, Layout
 from .replica import Replica
 
 _DEVICE = rtcore.EmbreeDevice()
+_ANYWHERE = 1e6  # [m]
 _AROUND = np.array([unit(np.array(v) - 1.0) for v in np.ndindex(3, 3, 3) if sum(c != 1 for c in v) in (1, 3)])
+
+
+def _from_chord(points: Array, way: Array) -> Array:
+    """How far each of [3, n] points is from the segment that runs from the origin to `way`."""
+    if way.any():
+        points = points - way[:, None] * (np.einsum("i,in->n", way / (way @ way), points)).clip(0, 1)
+    return np.asarray(np.sqrt(np.einsum("in,in->n", points, points)))
 
 
 class Rays:
@@ -30,18 +38,25 @@ class Rays:
         self._shown = np.flatnonzero(layout.visible[instances.partition])
         self._offsets = layout.offsets[instances.partition[self._shown]].astype(np.float32)
         self._nodes = instances.node[self._shown]
-        self._moving = np.flatnonzero(self._nodes > 0)
-        # The low corners, then the high ones, one axis to a row: comparisons along rows are the quickest.
-        self._boxes = np.empty((2, 3, len(self._shown)), np.float32)
-        self._refit(np.arange(len(self._shown)))
-        self._moves = self._replica.moves
+        # A ball about each body's origin holds its instance however it turns, so a move only shifts the ball.
+        extents, body_count = self._extents, len(self._replica.poses)
+        is_carried = (self._nodes > 0) & (self._nodes <= body_count)
+        self._carried, self._animated = np.flatnonzero(is_carried), np.flatnonzero(self._nodes > body_count)
+        self._carriers = self._nodes[self._carried] - 1
+        self._carried_offsets = np.ascontiguousarray(self._offsets[self._carried].T)
+        self._centres = np.empty((3, len(self._shown)), np.float32)  # One axis to a row is the quickest.
+        self._radii = np.empty(len(self._shown), np.float32)
+        self._fit(np.flatnonzero(self._nodes == 0))
+        which = self._shown[self._carried]
+        self._radii[self._carried] = np.linalg.norm(np.abs(extents.centres[which]) + extents.halves[which], axis=1)
+        self._moves = -1
 
     def cast(self, path: Array, ignore: Collection[int] = ()) -> Hit | None:
         starts, steps = path[:-1], np.diff(path, axis=0)
-        rows = self._within(path.min(axis=0), path.max(axis=0))
+        rows = self._near(path, 0.0)
         if ignore:
             rows = rows[~np.isin(self._nodes[rows], [1 + body for body in ignore])]
-        low, high = self._boxes[:, :, rows].transpose(0, 2, 1)[:, :, None]
+        low, high = self._boxes(rows)[:, :, None]
         with np.errstate(divide="ignore", invalid="ignore"):
             a, b = (low - 1e-5 - starts) / steps, (high + 1e-5 - starts) / steps
         enter, leave = np.fmin(a, b).max(axis=2).clip(0), np.fmax(a, b).min(axis=2).clip(None, 1)
@@ -66,12 +81,16 @@ class Rays:
         return self._hit(best[1], starts[index] + fraction * steps[index], normal, distance)
 
     def touch(self, point: Vector, reach: float) -> Hit | None:
-        rows = self._within(point - reach, point + reach)
+        rows = self._near(point[None], reach)
         rows = rows[(self._nodes[rows] > 0) & (self._nodes[rows] <= len(self._replica.poses))]
         if not len(rows):
             return None
+        low, high = self._boxes(rows)
+        is_near = (np.abs(point.clip(low, high) - point) <= reach + 1e-4).all(axis=1)
+        if not is_near.any():
+            return None
+        rows, low, high = rows[is_near], low[is_near], high[is_near]
         # Feelers go all round, and towards the nearest point and the middle of each candidate's box.
-        low, high = self._boxes[:, :, rows].transpose(0, 2, 1)
         aimed = np.stack([point.clip(low, high), (low + high) / 2], axis=1) - point + 1e-9
         feelers = np.concatenate([np.broadcast_to(_AROUND, (len(rows), *_AROUND.shape)), aimed], axis=1)
         feelers /= np.linalg.norm(feelers, axis=2, keepdims=True)
@@ -97,19 +116,36 @@ class Rays:
             point, normal, float(distance), int(instances.prim[instance]), body, int(instances.partition[instance])
         )
 
-    def _refit(self, rows: Array) -> None:
-        self._boxes[:, :, rows] = (self._extents.now(self._shown[rows]) + self._offsets[rows, None]).transpose(1, 2, 0)
-        # A deforming mesh may have left its box.
-        instances = self._replica.instances
+    def _boxes(self, rows: Array) -> Array:
+        """The low corners, then the high ones, [2, n, 3]."""
+        boxes: Array = self._extents.now(self._shown[rows]) + self._offsets[rows, None]
         if self._replica.deformed:
-            self._boxes[:, :, np.isin(instances.mesh[self._shown], list(self._replica.deformed))] = [[[-1e6]], [[1e6]]]
+            boxes[self._deforms(rows)] = [[-_ANYWHERE], [_ANYWHERE]]
+        return boxes.transpose(1, 0, 2)
 
-    def _within(self, low: Array, high: Array) -> Array:
+    def _deforms(self, rows: Array | slice) -> Array:
+        """Such a mesh may have left its box."""
+        return np.isin(self._replica.instances.mesh[self._shown[rows]], list(self._replica.deformed))
+
+    def _fit(self, rows: Array) -> None:
+        low, high = self._boxes(rows)
+        self._centres[:, rows], self._radii[rows] = (low + high).T / 2, np.linalg.norm(high - low, axis=1) / 2
+
+    def _near(self, path: Array, reach: float) -> Array:
+        """The rows whose balls may come within `reach` of a polyline."""
         if self._moves != self._replica.moves:
-            self._moves = self._replica.moves
-            self._refit(self._moving)
-        low, high = (low - 1e-4).astype(np.float32), (high + 1e-4).astype(np.float32)
-        return np.flatnonzero(((self._boxes[0] <= high[:, None]) & (self._boxes[1] >= low[:, None])).all(axis=0))
+            self._moves, poses = self._replica.moves, self._replica.poses
+            for axis, centres in enumerate(self._centres):
+                centres[self._carried] = poses[:, axis].take(self._carriers) + self._carried_offsets[axis]
+            if len(self._animated):
+                self._fit(self._animated)
+            if self._replica.deformed:
+                self._radii[self._deforms(slice(None))] = _ANYWHERE
+        start, way = path[0].astype(np.float32), (path[-1] - path[0]).astype(np.float32)
+        bulge = _from_chord((path - start).T, way).max() if len(path) > 2 else 0.0
+        return np.flatnonzero(
+            _from_chord(self._centres - start[:, None], way) <= self._radii * 1.001 + np.float32(reach + bulge + 1e-3)
+        )
 
     def _intersect(self, rows: Array, starts: Array, steps: Array) -> tuple[Array, Array]:
         """For each ray and its candidate: how many steps away the hit is, and the outward normal there."""

@@ -140,11 +140,12 @@ def _moment(snapshot: Snapshot) -> tuple[int, int]:
 
 
 def _blend_poses(before: Array, after: Array, blend: float) -> Array:
-    poses: Array = before * (1 - blend)
-    poses[:, 3:] *= np.where(np.einsum("ij,ij->i", before[:, 3:], after[:, 3:]) < 0, -1, 1)[:, None]
-    poses += after * blend
-    poses[:, 3:] /= np.sqrt(np.einsum("ij,ij->i", poses[:, 3:], poses[:, 3:]))[:, None]
-    return poses
+    start, end = np.ascontiguousarray(before.T), np.ascontiguousarray(after.T)  # Whole rows are several times quicker.
+    poses: Array = start * np.float32(1 - blend)
+    poses[3:] *= np.copysign(1, np.einsum("in,in->n", start[3:], end[3:]))
+    poses += end * np.float32(blend)
+    poses[3:] /= np.sqrt(np.einsum("in,in->n", poses[3:], poses[3:]))
+    return poses.T
 
 
 def _no_instances() -> Instances:

@@ -104,6 +104,11 @@ class Session:
             "selection": self.selection,
         }
 
+    def wear(self, headset: Headset) -> None:
+        """In place of the one that it had."""
+        self.headset = self.navigation.headset = headset
+        self.navigation.recentre()
+
     def say(self, text: str) -> None:
         self._passing_note = (text, self.interactor.time + _NOTE_SECONDS)
 

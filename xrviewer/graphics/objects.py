@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from pathlib import Path
 
@@ -43,13 +43,19 @@ def let_physics_go_first() -> None:
 
 def program(vertex: str, fragment: str | None, *defines: str) -> int:
     """Compiles files from the shaders folder. A line `#include "file"` is replaced by that file."""
+    return _link(((vertex, GL.GL_VERTEX_SHADER), (fragment, GL.GL_FRAGMENT_SHADER)), defines)
 
+
+def compute_program(name: str) -> int:
+    return _link(((name, GL.GL_COMPUTE_SHADER),), ())
+
+
+def _link(stages: Iterable[tuple[str | None, int]], defines: Iterable[str]) -> int:
     def source(name: str) -> str:
         lines = (_SHADERS / name).read_text(encoding="utf-8").splitlines()
         return "\n".join(source(line.split('"')[1]) if line.startswith("#include") else line for line in lines)
 
     header = "#version 450 core\n" + "".join(f"#define {define}\n" for define in defines)
-    stages = ((vertex, GL.GL_VERTEX_SHADER), (fragment, GL.GL_FRAGMENT_SHADER))
     compiled = [shaders.compileShader(header + source(name), kind) for name, kind in stages if name]
     return int(shaders.compileProgram(*compiled, validate=False))
 

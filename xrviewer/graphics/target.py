@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+
 import numpy as np
 from OpenGL import GL
 
@@ -18,7 +20,7 @@ class Target:
         self, width: int, height: int, samples: int = 0, levels: int = 1, *, colour: int = 0, depth: int = 0
     ) -> None:
         """Makes whichever of the two textures it is not given."""
-        self.size = (width, height)
+        self.size, self.samples = (width, height), samples
         self._owned: list[int] = []
         self.colour = colour or self._texture(GL.GL_SRGB8_ALPHA8, samples, levels)
         self.depth = depth or self._texture(GL.GL_DEPTH_COMPONENT32F, samples)
@@ -29,6 +31,20 @@ class Target:
         self.colour, self.depth = colour, depth
         GL.glNamedFramebufferTexture(self.framebuffer, GL.GL_COLOR_ATTACHMENT0, colour, 0)
         GL.glNamedFramebufferTexture(self.framebuffer, GL.GL_DEPTH_ATTACHMENT, depth, 0)
+
+    def part(self, scale: float) -> Target:
+        """The bottom left of the same images, for two views at a lower resolution. It is not to be closed."""
+        part = copy.copy(self)
+        part.size = (2 * max(round(self.size[0] / 2 * scale), 1), max(round(self.size[1] * scale), 1))
+        return part
+
+    def clear_depth(self) -> None:
+        """To the far plane. It leaves the target bound."""
+        self.bind()
+        GL.glEnable(GL.GL_SCISSOR_TEST)
+        GL.glScissor(0, 0, *self.size)
+        GL.glClear(GL.GL_DEPTH_BUFFER_BIT)
+        GL.glDisable(GL.GL_SCISSOR_TEST)
 
     def bind(self) -> None:
         GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self.framebuffer)
@@ -74,7 +90,7 @@ class Target:
 
 def fitted(target: Target | None, size: tuple[int, int], samples: int = 0, levels: int = 1) -> Target:
     """`target` if it has the right size, or else a new one in its place."""
-    if target and target.size == size:
+    if target and (target.size, target.samples) == (size, samples):
         return target
     if target:
         target.close()

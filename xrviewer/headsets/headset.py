@@ -10,6 +10,7 @@ from xrviewer.graphics.views import View
 from xrviewer.interactions.input import InputSample
 from xrviewer.interactions.intents import Pulse
 from xrviewer.interactions.spatial import Pose
+from xrviewer.link.messages import FRAME
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,18 +22,24 @@ class Frame:
     recentre: bool = False
     """The wearer asked the runtime to recentre."""
     is_last: bool = False
+    period: float = FRAME
+    """Of the headset's display [s]."""
 
 
 class Headset(Protocol):
     name: str
+
+    @property
+    def eye_size(self) -> tuple[int, int]:
+        """At full resolution [px]."""
 
     def wait(self) -> None:
         """Blocks until it is time to start the next frame. Each call is followed by one of `submit`."""
 
     def read(self) -> Frame: ...
 
-    def acquire(self) -> Target:
-        """Where to draw this frame's eyes, side by side."""
+    def acquire(self, scale: float) -> Target:
+        """Where to draw this frame's eyes, side by side, at a share of the full width and height."""
 
     def submit(self) -> None: ...
 

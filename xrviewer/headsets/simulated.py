@@ -42,7 +42,7 @@ class SimulatedHeadset:
         self.focused = True
         self.frame_seconds = FRAME
         self.pulses: deque[Pulse] = deque(maxlen=256)
-        self._eye_size, self._frusta, self._ipd = eye_size, frusta, ipd
+        self.eye_size, self._frusta, self._ipd = eye_size, frusta, ipd
         self._metronome = Metronome() if live else None
         self._now = 0.0
         self._target: Target | None = None
@@ -59,9 +59,9 @@ class SimulatedHeadset:
         sample = InputSample(self._now, self.head, (self.devices[0], self.devices[1]), self.focused)
         return Frame(sample, self.eyes if self._metronome else ())
 
-    def acquire(self) -> Target:
-        self._target = fitted(self._target, (2 * self._eye_size[0], self._eye_size[1]))
-        return self._target
+    def acquire(self, scale: float) -> Target:
+        self._target = fitted(self._target, (2 * self.eye_size[0], self.eye_size[1]))
+        return self._target.part(scale)
 
     def submit(self) -> None:
         if self._metronome:

@@ -28,7 +28,7 @@ class ChildSource:
         self._unanswered: set[int] = set()
         self._endings: list[threading.Thread] = []
         self._failure: Status | None = None
-        self._is_dead = False
+        self._is_dead = self._is_closing = False
         self._start()
 
     def send(self, message: Input) -> None:
@@ -41,7 +41,7 @@ class ChildSource:
             self._child.pipe.send(message)
 
     def receive(self) -> Iterator[Message]:
-        code = self._child.exit_code
+        code = None if self._is_closing else self._child.exit_code
         while self._own_messages:
             yield self._own_messages.pop(0)
         for message in self._child.pipe.receive():
@@ -65,6 +65,7 @@ class ChildSource:
             self._fail("The simulation is not answering. Wait for it, or reset to restart it.")
 
     def close(self) -> None:
+        self._is_closing = True
         self._child.close(LAST_WORDS)
         for ending in self._endings:
             ending.join()

@@ -25,8 +25,9 @@ class Controls:
     def declare(self, *controls: Control) -> None:
         self._controls |= {control.name: control for control in controls}
 
-    def withdraw(self) -> None:
-        self._controls.clear()
+    def withdraw(self, *controls: Control) -> None:
+        for control in controls:
+            self._controls.pop(control.name, None)
 
     def set(self, name: str, value: object) -> float:
         """Returns the value that was adopted."""

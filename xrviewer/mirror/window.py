@@ -32,13 +32,12 @@ class Window:
         glfw.window_hint(glfw.SCALE_TO_MONITOR, True)
         self._window = window = glfw.create_window(*size, title, None, None)
         if not window:
-            raise GraphicsError(
-                "The mirror window could not be opened. Update the graphics driver, or use --no-mirror."
-            )
+            raise GraphicsError("The mirror window could not be opened. The headset carries on without it.")
         self.events: deque[WindowEvent] = deque(maxlen=4096)
         self.size: tuple[int, int] = glfw.get_framebuffer_size(window)
         self.content_scale: float = glfw.get_window_content_scale(window)[0]
         self._is_shown = True
+        self._failure: Exception | None = None
         self._pumped = time.monotonic()
         self._waiting: deque[Array] = deque(maxlen=1)
         self._shown: Target | None = None
@@ -55,6 +54,11 @@ class Window:
         """False while nobody can see it, or its thread is held up."""
         return self._is_shown and time.monotonic() - self._pumped < _STALLED
 
+    def fail(self, error: Exception) -> None:
+        """Makes `run` raise it. Any thread may call it."""
+        self._failure = error
+        glfw.post_empty_event()
+
     def offer(self, image: Array) -> None:
         """sRGB RGBA, bottom row first. Any thread may call it."""
         self._waiting.append(image)
@@ -67,6 +71,8 @@ class Window:
         glfw.swap_interval(1)
         while keep_going() and not glfw.window_should_close(window):
             glfw.wait_events_timeout(0.1)
+            if self._failure:
+                raise self._failure
             self.size = glfw.get_framebuffer_size(window)
             is_visible = glfw.get_window_attrib(window, glfw.VISIBLE) and not glfw.get_window_attrib(
                 window, glfw.ICONIFIED
@@ -75,6 +81,10 @@ class Window:
             self._pumped = time.monotonic()
             if self._waiting:
                 self._present(self._waiting.pop())
+
+    def hide(self) -> None:
+        self._is_shown = False
+        glfw.hide_window(self._window)
 
     def close(self) -> None:
         glfw.destroy_window(self._window)

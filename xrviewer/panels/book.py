@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Protocol
 
 from imgui_bundle import imgui
 
-from xrviewer.display.session import Session
+from xrviewer.display.frame_loop import FrameLoop
 from xrviewer.link.messages import Phase
 
 from . import theme
@@ -33,11 +32,11 @@ class Page(Protocol):
 
 
 class Book:
-    def __init__(self, session: Session, frame_costs: Sequence[float]) -> None:
+    def __init__(self, loop: FrameLoop) -> None:
         self.tab = "Run"
-        self._session = session
+        self._session = session = loop.session
         self._pages: dict[str, Page] = {
-            "Run": RunPage(session, frame_costs),
+            "Run": RunPage(loop),
             "Partitions": PartitionsPage(session),
             "Prims": TreePage(session),
             "Scene": ScenePage(session),

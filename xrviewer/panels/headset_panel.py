@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-
-from xrviewer.display.session import Session
+from xrviewer.display.frame_loop import FrameLoop
 from xrviewer.graphics.target import Target, fitted
 from xrviewer.interactions.board_touch import BoardTouch
 from xrviewer.interactions.spatial import Vector
@@ -22,13 +20,20 @@ _SCROLL_SPEED = 8.0  # Wheel clicks a second.
 
 
 class HeadsetPanel:
-    def __init__(self, session: Session, frame_costs: Sequence[float]) -> None:
+    def __init__(self, loop: FrameLoop) -> None:
         self.ui = Ui(EM, has_keyboard=False)
-        self.book = Book(session, frame_costs)
-        self._interactor = session.interactor
+        self.book = Book(loop)
+        self._interactor = loop.session.interactor
         self._target: Target | None = None
         self._presser: BoardTouch | None = None
         self._updated = self._rendered = -1.0
+
+    def warm_up(self) -> None:
+        """Compiles and uploads what the first frame with the panel would have to."""
+        with self.ui.frame(PIXELS, PIXELS[0], 0.0):
+            self.book.draw(self.ui)
+        self._target = fitted(self._target, PIXELS, levels=4)
+        self.ui.render(self._target)
 
     def update(self) -> None:
         interactor, io = self._interactor, self.ui.io

@@ -9,6 +9,7 @@ import numpy as np
 from xrviewer.interactions.spatial import Array
 
 from . import kernels
+from .readout import Readout
 from .runtime import newton, wp
 
 
@@ -20,6 +21,7 @@ class ContactLog:
         self._distances = wp.zeros(size, dtype=float, device=device)
         self._rows = wp.zeros((size, 11), dtype=float, device=device)
         self._count = wp.zeros(1, dtype=int, device=device)
+        self._counted, self._gathered = Readout(self._count), Readout(self._rows)
         body_of_link = np.append(np.argsort(links), -1)
         self._shape_bodies = wp.array(body_of_link[model.shape_body.numpy()], dtype=float, device=device)
 
@@ -42,8 +44,10 @@ class ContactLog:
             self._rows,
         ]
         wp.launch(kernels.gather_contacts, contacts.rigid_contact_max, inputs, device=self._model.device)
+        self._counted.send()
 
     def read(self) -> Array:
         """As `Detail.contacts`."""
-        count = int(self._count.numpy()[0])
-        return np.array(self._rows[:count].numpy()) if count else np.empty((0, 11), np.float32)
+        count = int(self._counted.views()[0][0])
+        self._gathered.send(count)
+        return self._gathered.views()[0][:count].copy()

@@ -14,13 +14,16 @@ from xrviewer.link.messages import FRAME
 
 from . import solvers
 from .assemblies import Assembly
+from .compiling import Compiler
 from .contacts import ContactLog
 from .forces import Forces
 from .friction_memory import FrictionMemory
 from .mechanism import Mechanism
 from .model import build_model
+from .readout import Readout
 from .runtime import newton, wp
 
+_NOTHING = np.empty(0, np.float32)
 _PENETRATION = 0.005  # Deeper than this [m], a body is inside something and not merely resting on it.
 
 
@@ -39,9 +42,14 @@ class Simulation:
         self.mechanism = mechanism
         self.assembly_of = {body: assembly for assembly in assemblies for body in assembly.bodies}
         self.plan = solvers.plan(mechanism, assemblies, device)
-        with warnings.catch_warnings(action="ignore"):
+        with warnings.catch_warnings(action="ignore"), Compiler(self.plan.device) as compiler:
+            compiler.start(self.plan.solvers[0])
             self.built = build_model(mechanism, assemblies, self.plan.device)
-        model = self.model = self.built.model
+            model = self.model = self.built.model
+            self._pipeline = solvers.make_pipeline(model)
+            self._contacts = self._pipeline.contacts()
+            with compiler.dry_run():
+                self._pipeline.collide(model.state(), self._contacts)
         self.links = self.built.links
         self.masses: Array = model.body_mass.numpy()[self.links]
         self.centres_of_mass: Array = model.body_com.numpy()[self.links].astype(float)
@@ -50,11 +58,11 @@ class Simulation:
         self.control = model.control()
         self._forces = Forces(model)
         self.grips = self._forces.grips
-        self._pipeline = solvers.make_pipeline(model)
-        self._contacts = self._pipeline.contacts()
         self._contact_log = ContactLog(model, self._contacts, self.links)
         self._touching = self._contact_log.read()
         self._dofs = self.built.dof_indices(mechanism)
+        self._readout = Readout(self.state.body_q, self.state.body_qd, self.state.joint_q, self.state.joint_qd)
+        self._is_in_order = bool((self.links == np.arange(len(self.links))).all())
         self._solver: Any = None
         self._observed: Any = None
         self._graph: Any = None
@@ -97,8 +105,9 @@ class Simulation:
             wp.capture_launch(self._graph)
         else:
             self._substeps(self.stepping.substeps)
+        diverged = self._take_readout()
         self._touching = self._contact_log.read()
-        return self._read()
+        return diverged
 
     def reset(self) -> None:
         self._forces.clear()
@@ -157,21 +166,22 @@ class Simulation:
         return fits
 
     def detail(self) -> Detail:
-        joint_q, joint_qd = self._joints
-        coordinates, velocities = self._dofs
-        joints = np.stack([joint_q[coordinates], joint_qd[velocities]], axis=1) * (coordinates >= 0)[:, None]
-        return Detail(self.twists, joints, self._touching)
+        return Detail(self.twists, self._dof_states, self._touching)
 
     def remember(self) -> tuple[Array, ...]:
         """With the poses and twists, all that `go_back` needs."""
-        return (*self._joints, self.control.joint_target_q.numpy().copy(), *self._friction.save())
+        targets = self.control.joint_target_q.numpy().copy() if self._dofs.size else _NOTHING
+        return (*self._joints, targets, *self._friction.save())
 
     def go_back(self, poses: Array, twists: Array, remembered: tuple[Array, ...]) -> None:
         state, order = self._spare, np.argsort(self.links)
         arrays = state.body_q, state.body_qd, state.joint_q, state.joint_qd, self.control.joint_target_q
         for array, values in zip(arrays, (poses[order], twists[order], *remembered[:3]), strict=True):
-            array.assign(values)
+            if len(values):
+                array.assign(values)
         self._restore(state)
+        if not len(remembered[0]):
+            self._bodies_to_joints()
         self._friction.restore(remembered[3:])
         self._read()
 
@@ -203,19 +213,31 @@ class Simulation:
         self._contact_log.gather(state, self._observed.contact_f)
         if self.stepping.solver == "XPBD":  # It moves only the bodies, so their joints have to be measured.
             self._bodies_to_joints()
+        self._readout.send()
 
     def _restore(self, saved: Any) -> None:
         self._solver.reset(self.state, flags=0)
         self.state.assign(saved)
         self._spare.assign(saved)
 
-    def _read(self) -> int | None:
-        poses, twists = self.state.body_q.numpy()[self.links], self.state.body_qd.numpy()[self.links]
-        if not (np.abs(poses).max() < 1e9 and np.abs(twists).max() < 1e6):  # Written so that NaN fails too.
+    def _read(self) -> None:
+        self._readout.send()
+        self._take_readout()
+
+    def _take_readout(self) -> int | None:
+        body_q, body_qd, joint_q, joint_qd = self._readout.views()
+        poses, twists = (
+            each.copy() if self._is_in_order else each.take(self.links, axis=0) for each in (body_q, body_qd)
+        )
+        # Written so that NaN fails too.
+        if not (-1e9 < poses.min() <= poses.max() < 1e9 and -1e6 < twists.min() <= twists.max() < 1e6):
             sizes = np.nan_to_num(np.abs(np.hstack([poses, twists])), nan=np.inf).max(axis=1)
             return int(sizes.argmax())
         self.poses, self.twists = poses, twists
-        self._joints = self.state.joint_q.numpy().copy(), self.state.joint_qd.numpy().copy()
+        coordinates, velocities = self._dofs
+        self._dof_states = np.stack([joint_q[coordinates], joint_qd[velocities]], axis=1) * (coordinates >= 0)[:, None]
+        # XPBD's joint coordinates follow from its bodies, so they need not be kept.
+        self._joints = (_NOTHING, _NOTHING) if self.stepping.solver == "XPBD" else (joint_q.copy(), joint_qd.copy())
         return None
 
     def _penetrating_links(self) -> Array:

@@ -19,8 +19,8 @@ def check_renderer(choice: RendererChoice) -> None:
         raise GraphicsError(missing)
 
 
-def make_painter(choice: RendererChoice, session: Session, samples: int) -> Painter:
+def make_painter(choice: RendererChoice, session: Session) -> Painter:
     """On the frame thread, with its context current."""
     if choice == "gl" or what_is_missing():
-        return Painter(samples)
-    return Painter(samples, lambda geometry: OVRTXRenderer(geometry, session))
+        return Painter()
+    return Painter(lambda geometry: OVRTXRenderer(geometry, session))

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from OpenGL import GL
 
+from xrviewer.graphics.objects import is_software
 from xrviewer.graphics.target import Target, fitted
 
 from .gl.renderer import GLRenderer
@@ -20,12 +21,11 @@ _HIGHLIGHT_LEAD = (2.0, 2.0**16)  # Two pixels of slope and, depth being a float
 
 
 class Painter:
-    def __init__(self, samples: int, make_tracer: Callable[[Renderer], PathTracer] | None = None) -> None:
-        self._geometry = geometry = GLRenderer()
+    def __init__(self, make_tracer: Callable[[Renderer], PathTracer] | None = None) -> None:
+        self._geometry = geometry = GLRenderer(defers=not is_software())
         self._tracer = make_tracer(geometry) if make_tracer else None
         self._eyes_are_traced = False
         self.renderer: Renderer | PathTracer = self._tracer or geometry
-        self._samples = samples
         self._overlays = OverlayRenderer(geometry)
         self._multisampled: dict[int, Target] = {}
 
@@ -34,6 +34,10 @@ class Painter:
         """Of the one that is drawing the eyes."""
         return "ovrtx" if self._eyes_are_traced else "gl"
 
+    def warm_up(self) -> None:
+        """Compiles the shaders that most scenes need, before there is a frame to be late for."""
+        self._geometry.warm_up()
+
     def close(self) -> None:
         """What is left goes with the context."""
         if self._tracer:
@@ -41,25 +45,26 @@ class Painter:
         for target in self._multisampled.values():
             target.close()
 
-    def paint(self, shot: Shot, overlay: Overlay | None, target: Target) -> None:
+    def paint(self, shot: Shot, overlay: Callable[[], Overlay | None], target: Target, samples: int) -> None:
+        """The overlay is asked for once the GPU is at work on the scene."""
+        views, canvas, is_traced = len(shot.views), target, False
         with _our_state():
-            is_traced = False
-            if self._tracer and len(shot.views) == 2:  # A single view is the mirror's own camera.
+            if self._tracer and views == 2:  # A single view is the mirror's own camera.
                 is_traced = self._eyes_are_traced = self._tracer.trace(shot, target)
             if not is_traced:
-                self._rasterise(shot, overlay, target)
-            elif overlay:
-                self._draw_over_traced(shot, overlay)
-
-    def _rasterise(self, shot: Shot, overlay: Overlay | None, target: Target) -> None:
-        canvas, views = target, len(shot.views)
-        if self._samples:
-            canvas = self._multisampled[views] = fitted(self._multisampled.get(views), target.size, self._samples)
-        self._geometry.draw(shot, canvas)
-        if overlay:
-            self._overlays.draw(overlay, shot)
+                if samples:
+                    canvas = self._multisampled[views] = fitted(self._multisampled.get(views), target.size, samples)
+                elif views in self._multisampled:
+                    self._multisampled.pop(views).close()
+                self._geometry.draw(shot, canvas)
+        GL.glFlush()
+        if over := overlay():
+            with _our_state():
+                canvas.bind()
+                self._draw_over_traced(shot, over) if is_traced else self._overlays.draw(over, shot)
         if canvas is not target:
-            canvas.resolve(target)
+            with _our_state():
+                canvas.resolve(target)
 
     def _draw_over_traced(self, shot: Shot, overlay: Overlay) -> None:
         if overlay.highlights:
@@ -82,8 +87,12 @@ def _our_state() -> Iterator[None]:
     GL.glBlendFunc(GL.GL_ONE, GL.GL_ONE_MINUS_SRC_ALPHA)
     for switch in _SWITCHES:
         GL.glEnable(switch)
-    yield
-    for switch in (*_SWITCHES, GL.GL_BLEND, GL.GL_CULL_FACE):
+    for switch in (GL.GL_SCISSOR_TEST, GL.GL_BLEND):
         GL.glDisable(switch)
-    GL.glDepthMask(True)
-    GL.glClipControl(GL.GL_LOWER_LEFT, GL.GL_NEGATIVE_ONE_TO_ONE)
+    try:
+        yield
+    finally:
+        for switch in (*_SWITCHES, GL.GL_BLEND, GL.GL_CULL_FACE):
+            GL.glDisable(switch)
+        GL.glDepthMask(True)
+        GL.glClipControl(GL.GL_LOWER_LEFT, GL.GL_NEGATIVE_ONE_TO_ONE)

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import gc
 import os
+import threading
 import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 from xrviewer.errors import XRViewerError
 from xrviewer.link.child import LAST_WORDS
 from xrviewer.link.messages import FRAME, OpenFailed
+from xrviewer.link.pipe import Pipe
 from xrviewer.link.process import link_to_parent
 
 
@@ -23,14 +27,35 @@ def main() -> None:
         pipe.send(OpenFailed(str(error)))
         pipe.ended.wait()
         os._exit(0)
-    due = time.perf_counter()
+    threading.Thread(target=_finish_anyway, args=(pipe, source.close), daemon=True).start()
+    due, settled = time.perf_counter(), 0
     while not pipe.ended.is_set():
-        time.sleep(max(due + FRAME - time.perf_counter(), 0))
+        # A frame is simulated as soon as the display's input for it comes, so that it is there for the next picture.
+        time.sleep(max(due - time.perf_counter(), 0))
+        inputs = list(pipe.receive(timeout=max(due + FRAME - time.perf_counter(), 0)))
         elapsed = max(int((time.perf_counter() - due) / FRAME), 1)
         due += elapsed * FRAME
-        source.tick(due, elapsed, pipe.receive())
+        source.tick(due, elapsed, inputs)
+        if source.stages_settled != settled:
+            settled = source.stages_settled
+            _collect_garbage()
     source.close()
     os._exit(0)  # An ordinary exit would wait for a compile that is under way.
+
+
+def _collect_garbage() -> None:
+    """Frees the stage before, and spares the frames to come from going through this one's objects and Newton's."""
+    gc.unfreeze()
+    gc.collect()
+    gc.freeze()
+
+
+def _finish_anyway(pipe: Pipe, close: Callable[[], None]) -> None:
+    """A recording is closed even if the loop is stuck, in a control hook say."""
+    pipe.ended.wait()
+    time.sleep(LAST_WORDS / 3)
+    close()
+    os._exit(0)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import threading
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Protocol
@@ -31,6 +32,7 @@ class Journal:
     def __init__(self, path: str | os.PathLike[str] | None, warn: Callable[[str], None]) -> None:
         self._recorder = Recorder(path, warn) if path else None
         self._written: Run | None = None
+        self._closing = threading.Lock()
 
     def frame(self, run: Run, number: int | None = None) -> None:
         """A stage is written with its first frame, when physics has worked out its masses."""
@@ -54,13 +56,15 @@ class Journal:
             self._recorder.add(occurrence)
 
     def close(self, run: Run | None) -> None:
-        if run and self._written is not run:
-            self.frame(run)
-        if self._recorder:
-            recorder, self._recorder = self._recorder, None
-            recorder.close()
-            if self._written is None:  # No scene ever opened.
-                recorder.path.unlink()
+        """Any thread may call it. It returns once the file is whole."""
+        with self._closing:
+            if run and self._written is not run:
+                self.frame(run)
+            if self._recorder:
+                recorder, self._recorder = self._recorder, None
+                recorder.close()
+                if self._written is None:  # No scene ever opened.
+                    recorder.path.unlink()
 
 
 def save_history(run: Run, path: str, warn: Callable[[str], None]) -> None:

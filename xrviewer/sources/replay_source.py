@@ -27,6 +27,8 @@ _LIVE_ONLY = dict.fromkeys(
 
 
 class ReplaySource:
+    stages_settled = 1
+
     def __init__(self, options: SceneOptions, send: Callable[[Message], None], generation: int = 0) -> None:
         self._options, self._send, self._generation = options, send, generation
         self._controls = Controls()

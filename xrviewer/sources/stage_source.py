@@ -54,6 +54,8 @@ class StageSource:
         self.playback: Playback | None = None
         self.options = replace(options, record=None)
         self.paused = False
+        self.stages_settled = 0
+        """Counts those that have finished opening, with or without physics."""
         self.stopped: tuple[Phase, str] | None = None
         self._send, self._worker = send, worker
         self._journal = Journal(options.record, self.warn)
@@ -219,11 +221,13 @@ class StageSource:
             if self.check(future):
                 playback.attach(future.result())
                 self._send(future.result().anatomy)
+            self.stages_settled += 1
             self._journal.frame(playback)
 
         if playback.physics is None and playback.content.mechanism.bodies:
             self.begin(Phase.ATTACHING, _COMPILING, lambda: Physics(playback.content), attached)
         else:
+            self.stages_settled += playback.physics is None
             self._journal.frame(playback)
 
     def _answer(self, command: Command) -> None:

@@ -1,13 +1,20 @@
-// What the scene's vertex shader hands to its fragment shaders.
+// What is known of a point on a surface. It goes from the vertex shader to a fragment shader, or with no DIRECTION
+// is filled in by a compute shader.
+#ifdef DIRECTION
+#define FLAT flat
 DIRECTION Surface {
+#else
+#define FLAT
+struct Surface {
+#endif
     vec3 position;
     vec3 normal;
     vec2 uv;
     vec4 tint;
-    flat vec3 eye;
-    flat vec4 colour_opacity;
-    flat vec4 emission_cutout;
-    flat vec4 specular_roughness;
-    flat vec4 metallic_coat_coatroughness_occlusion;
-    flat vec4 ambient_partition;
+    FLAT vec3 eye;
+    FLAT vec4 colour_opacity;
+    FLAT vec4 emission_cutout;
+    FLAT vec4 specular_roughness;
+    FLAT vec4 metallic_coat_coatroughness_occlusion;
+    FLAT vec4 ambient_partition;
 } surface;

@@ -18,12 +18,12 @@ from xrviewer.interactions.input import InputSample
 from xrviewer.interactions.intents import Pulse
 from xrviewer.interactions.spatial import Pose
 
+from .lookout import Lookout
 from .session import Session
 
 log = logging.getLogger("xrviewer")
 
 _LOST = (xr.InstanceLostError, xr.SessionLostError, xr.SessionLossPending, xr.RuntimeFailureError)
-_RETRY_SECONDS = 2.0
 
 
 class OpenXRHeadset:
@@ -33,7 +33,8 @@ class OpenXRHeadset:
         self.name = f"{session.runtime.headset} ({session.runtime.name})"
         self._session: Session | None = session
         self._is_lost = self._has_begun = False
-        self._retry_at = self._clock_offset = 0.0
+        self._lookout = Lookout(context)
+        self._clock_offset = 0.0
         self._idle = Metronome()
 
     def wait(self) -> None:
@@ -54,11 +55,11 @@ class OpenXRHeadset:
         nobody = InputSample(time.perf_counter() + self._clock_offset, None, (None, None), focused=False)
         return Frame(nobody, (), is_last=bool(self._session and self._session.state == xr.SessionState.EXITING))
 
-    def acquire(self) -> Target:
+    def acquire(self, scale: float) -> Target:
         assert self._session
         with self._watching_for_loss():
-            self._session.acquire()
-        return self._session.target
+            self._session.acquire(scale)
+        return self._session.target.part(scale)
 
     def submit(self) -> None:
         if self._session and not self._is_lost:
@@ -74,29 +75,32 @@ class OpenXRHeadset:
         return False
 
     def close(self) -> None:
+        self._lookout.close()
         if self._session:
             self._session.close()
         self._session = None
 
     def _connect(self) -> Session:
         try:
-            return Session(self._context, self._eye_size)
+            session = Session(self._context, self._eye_size)
         except xr.XrException as error:
             raise HeadsetError(
                 f"The OpenXR runtime would not start a session ({type(error).__name__}). "
                 "Check that it uses the same GPU as xrviewer, and that no other application has the headset."
             ) from error
+        finally:
+            self._context.make_current()
+        self.eye_size = (session.target.size[0] // 2, session.target.size[1])
+        return session
 
     def _reconnect(self) -> None:
         if self._is_lost:
             log.warning("The OpenXR runtime has gone. The simulation goes on, and the headset will reconnect.")
             self.close()
             self._is_lost = False
-        if self._session is None and time.monotonic() > self._retry_at:
-            self._retry_at = time.monotonic() + _RETRY_SECONDS
+        if self._session is None and self._lookout.sees_a_headset():
             with suppress(HeadsetError):
                 self._session = self._connect()
-            self._context.make_current()
 
     @contextmanager
     def _watching_for_loss(self) -> Iterator[None]:

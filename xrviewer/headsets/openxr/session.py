@@ -37,7 +37,7 @@ class Session:
             context.make_current()
             eye = xr.enumerate_view_configuration_views(runtime.instance, runtime.system, _STEREO)[0]
             eye_size = eye_size or (eye.recommended_image_rect_width, eye.recommended_image_rect_height)
-            self._swapchains = Swapchains(session, eye_size, with_depth=DEPTH in runtime.extensions)
+            self._swapchains = Swapchains(session, context, eye_size, with_depth=DEPTH in runtime.extensions)
             self._floor = runtime.floor_space(session)
             self._head = xr.create_reference_space(
                 session, xr.ReferenceSpaceCreateInfo(xr.ReferenceSpaceType.VIEW, xr.Posef())
@@ -53,6 +53,7 @@ class Session:
         self._is_running = self._recentre = self._has_drawn = self._should_render = False
         self._display_time: int | None = None
         self._views: Any = None
+        self._period = math.inf
 
     @property
     def target(self) -> Target:
@@ -68,6 +69,8 @@ class Session:
             xr.begin_frame(self._session, xr.FrameBeginInfo())
         self._context.make_current()  # Some runtimes leave their own context current.
         self._display_time, self._should_render = timing.predicted_display_time, timing.should_render
+        # For an application that is late, a runtime predicts a multiple of the display's period.
+        self._period = min(self._period, timing.predicted_display_period / 1e9 or math.inf)
         return True
 
     def read(self) -> Frame:
@@ -80,10 +83,11 @@ class Session:
         devices = self._device(Side.LEFT, at), self._device(Side.RIGHT, at)
         sample = InputSample(at / 1e9, locate(self._head, self._floor, at), devices, self.state == _State.FOCUSED)
         recentre, self._recentre = self._recentre, False
-        return Frame(sample, eyes, recentre)
+        self._context.make_current()
+        return Frame(sample, eyes, recentre, period=self._period)
 
-    def acquire(self) -> None:
-        textures = self._swapchains.acquire()
+    def acquire(self, scale: float) -> None:
+        textures = self._swapchains.acquire(scale)
         self._context.make_current()
         self.target.attach(*textures)
         self._has_drawn = True

@@ -9,6 +9,7 @@ import xr
 from OpenGL import GL
 
 from xrviewer.errors import HeadsetError
+from xrviewer.graphics.context import Context
 from xrviewer.graphics.target import Target
 from xrviewer.graphics.views import FAR, NEAR
 
@@ -32,7 +33,7 @@ class _Swapchain:
 
 
 class Swapchains:
-    def __init__(self, session: Any, eye_size: tuple[int, int], *, with_depth: bool) -> None:
+    def __init__(self, session: Any, context: Context, eye_size: tuple[int, int], *, with_depth: bool) -> None:
         formats, size = set(xr.enumerate_swapchain_formats(session)), (2 * eye_size[0], eye_size[1])
         if GL.GL_SRGB8_ALPHA8 not in formats:
             raise HeadsetError("The OpenXR runtime offers no sRGB images to OpenGL. Update it, or use SteamVR.")
@@ -42,12 +43,15 @@ class Swapchains:
         self._depth = None
         if with_depth and GL.GL_DEPTH_COMPONENT32F in formats:  # Reversed depth needs floats.
             self._depth = _Swapchain(session, size, GL.GL_DEPTH_COMPONENT32F, usage.DEPTH_STENCIL_ATTACHMENT_BIT)
+        context.make_current()
         self.target = Target(
             *size, colour=self._colour.textures[0], depth=self._depth.textures[0] if self._depth else 0
         )
         self._alive: list[Any] = []
 
-    def acquire(self) -> tuple[int, int]:
+    def acquire(self, scale: float) -> tuple[int, int]:
+        width, height = self.target.part(scale).size
+        self._eye_size = (width // 2, height)
         return self._colour.acquire(), self._depth.acquire() if self._depth else self.target.depth
 
     def release(self, views: Any, space: Any) -> Any:

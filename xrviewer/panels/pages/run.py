@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Sequence
 from datetime import datetime
 
 import numpy as np
 
-from xrviewer.display.session import Session
+from xrviewer.display.frame_loop import FrameLoop
 from xrviewer.interactions.hands import Hand
 from xrviewer.link.messages import Control, Phase
 from xrviewer.panels import theme
@@ -18,8 +17,8 @@ _SAMPLE_SECONDS = 0.1
 
 
 class RunPage:
-    def __init__(self, session: Session, frame_costs: Sequence[float]) -> None:
-        self._session, self._frame_costs = session, frame_costs
+    def __init__(self, loop: FrameLoop) -> None:
+        self._loop, self._session = loop, loop.session
         self._history: defaultdict[str, deque[float]] = defaultdict(lambda: deque(maxlen=100))
         self._sampled = (-1, -np.inf)
 
@@ -53,6 +52,7 @@ class RunPage:
                 reading.label, np.array(self._history[reading.name], np.float32), f"{reading.value:.2f} {reading.unit}"
             )
         ui.plot("Frame time", np.array(self._history["frame"], np.float32), f"{self._history['frame'][-1]:.1f} ms")
+        ui.fact("Drawing", str(self._loop.quality))
         ui.fact("Device", status.device or "none")
         ui.fact("Bodies, joints", f"{status.body_count}, {status.joint_count}")
         for name, hand in zip(("Left hand", "Right hand"), session.interactor.hands, strict=True):
@@ -97,7 +97,7 @@ class RunPage:
         self._sampled = (status.stage_generation, now)
         for reading in status.telemetry:
             self._history[reading.name].append(reading.value)
-        self._history["frame"].append(1e3 * self._frame_costs[-1] if self._frame_costs else 0.0)
+        self._history["frame"].append(1e3 * self._loop.costs[-1] if self._loop.costs else 0.0)
 
 
 def _tracking(hand: Hand | None) -> str:

@@ -26,6 +26,10 @@ class Batch:
     first: int
     count: int
 
+    @property
+    def is_plain(self) -> bool:
+        return self.material is None or self.material.is_floor
+
 
 class Styles:
     """How each instance has to be drawn."""
@@ -41,10 +45,10 @@ class Styles:
         meshes = scene.mesh_table[instances.mesh]
         self.blends: Array = may_blend & (see_through | meshes[:, 4] | (instances.colour[:, 3] < 1)) != 0
         # A mirror image winds the other way, so it is simply drawn from both sides.
-        is_plain = (
+        keeps_winding = (
             np.linalg.det(instances.matrix[:, :, :3]) * np.linalg.det(replica.nodes[:, :, :3])[instances.node] > 0
         )
-        self.keys: Array = 2 * special + (meshes[:, 3] & is_plain & may_blend)
+        self.keys: Array = 2 * special + (meshes[:, 3] & keeps_winding & may_blend)
 
 
 class DrawList:

@@ -26,14 +26,16 @@ class GpuScene:
         self.opaque_textures: set[int] = set()
         self.mesh_table = np.zeros((0, 5), np.int64)
         """By key: index count, first index, first vertex, whether it is one-sided, whether it is see-through."""
+        self.triangle_bits = 0
+        """Enough to number the triangles of any one mesh."""
         self.vertex_array = vertex_array(3, 3, 2, 4)
         GL.glEnableVertexArrayAttrib(self.vertex_array, 4)
         GL.glVertexArrayAttribIFormat(self.vertex_array, 4, 1, GL.GL_UNSIGNED_INT, 0)
         GL.glVertexArrayAttribBinding(self.vertex_array, 4, 1)
         self._meshes: dict[int, tuple[int, int, int, bool, bool]] = {}
-        self._vertices, self._indices = Buffer(), Buffer()
+        self.vertices, self.indices = Buffer(), Buffer()
         self._tables = self._instances, self._nodes, self._materials = Buffer(), Buffer(), Buffer()
-        self._rows = np.empty((0, 20), np.float32)
+        self._rows = np.empty((0, 24), np.float32)
         self._colours: Array | None = None
         self._loaded = 0
         self._moves = -1
@@ -60,7 +62,7 @@ class GpuScene:
             self._nodes.fill(replica.nodes)
             for key, moved in replica.deformed.items():
                 vertices = np.hstack([moved, replica.meshes[key].vertices[:, 6:]])
-                self._vertices.write(self._meshes[key][2] * VERTEX_BYTES, vertices)
+                self.vertices.write(self._meshes[key][2] * VERTEX_BYTES, vertices)
             repaints = (mark.colours for mark in replica.sketch.values() if isinstance(mark, Repaint))
             self._paint(next(repaints, replica.instances.colour))
         GL.glBindVertexArray(self.vertex_array)
@@ -68,7 +70,7 @@ class GpuScene:
             GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, binding, table.name)
 
     def close(self) -> None:
-        for buffer in (self._vertices, self._indices, *self._tables):
+        for buffer in (self.vertices, self.indices, *self._tables):
             buffer.close()
         GL.glDeleteTextures(list(self.textures.values()))
         GL.glDeleteVertexArrays(1, [self.vertex_array])
@@ -80,8 +82,8 @@ class GpuScene:
 
     def _add_mesh(self, mesh: Mesh) -> None:
         first_index, first_vertex = (
-            self._indices.append(mesh.triangles) // 4,
-            self._vertices.append(mesh.vertices) // VERTEX_BYTES,
+            self.indices.append(mesh.triangles) // 4,
+            self.vertices.append(mesh.vertices) // VERTEX_BYTES,
         )
         self._meshes[mesh.key] = (
             mesh.triangles.size,
@@ -90,8 +92,8 @@ class GpuScene:
             mesh.one_sided,
             mesh.vertices[:, 11].min() < 1,
         )
-        GL.glVertexArrayVertexBuffer(self.vertex_array, 0, self._vertices.name, 0, VERTEX_BYTES)
-        GL.glVertexArrayElementBuffer(self.vertex_array, self._indices.name)
+        GL.glVertexArrayVertexBuffer(self.vertex_array, 0, self.vertices.name, 0, VERTEX_BYTES)
+        GL.glVertexArrayElementBuffer(self.vertex_array, self.indices.name)
 
     def _add_texture(self, texture: Texture) -> None:
         if texture.key in self.textures:
@@ -102,15 +104,20 @@ class GpuScene:
 
     def _fill_tables(self, instances: Instances) -> None:
         self.instances = instances
-        rows = self._rows = np.zeros((len(instances.mesh), 20), np.float32)
+        rows = self._rows = np.zeros((len(instances.mesh), 24), np.float32)
         rows[:, :12] = instances.matrix.reshape(-1, 12)
         rows.view(np.int32)[:, 16:19] = np.stack([instances.node, instances.material, instances.partition], axis=1)
+        self.mesh_table = _by_key(self._meshes, 5, np.int64)
+        self.triangle_bits = max(int(self.mesh_table[:, 0].max()) // 3 - 1, 0).bit_length()
+        floors = [key for key, material in self.replica.materials.items() if material.is_floor]
+        rows.view(np.int32)[:, 20:23] = np.column_stack(
+            [self.mesh_table[instances.mesh, 1:3], np.isin(instances.material, floors)]
+        )
         self._colours = None
         self._paint(instances.colour)
         self._materials.fill(
             _by_key({key: material_row(each) for key, each in self.replica.materials.items()}, 16, np.float32)
         )
-        self.mesh_table = _by_key(self._meshes, 5, np.int64)
 
 
 def material_row(m: Material) -> tuple[float, ...]:

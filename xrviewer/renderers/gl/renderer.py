@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
+
 import numpy as np
 from OpenGL import GL
 
@@ -14,7 +16,8 @@ from xrviewer.interactions.spatial import Array, Vector, length
 from xrviewer.link.scene import SLOTS
 from xrviewer.renderers.renderer import Shot
 
-from .batches import DrawList, Styles
+from .batches import Batch, DrawList, Styles
+from .deferred import Deferred
 from .gpu_scene import GpuScene
 from .gpu_sketch import GpuSketch
 from .lighting import Lighting
@@ -63,7 +66,9 @@ class _Shown:
 
 
 class GLRenderer:
-    def __init__(self) -> None:
+    def __init__(self, *, defers: bool) -> None:
+        """`defers` shades in a compute shader wherever there is no MSAA."""
+        self._deferred = Deferred() if defers else None
         self._views = ViewBlock()
         self._surfaces = Surfaces(anisotropy=1 if is_software() else 8)
         self._sketch = GpuSketch(self._surfaces)
@@ -73,6 +78,9 @@ class GLRenderer:
         self._scene: GpuScene | None = None
         self._styles: Styles | None = None
         self._shown: dict[Layout, _Shown] = {}
+
+    def warm_up(self) -> None:
+        self._surfaces.warm_up()
 
     def load(self, world: World, seconds: float) -> bool:
         if self._scene is None or self._scene.replica is not world.replica:
@@ -104,15 +112,19 @@ class GLRenderer:
             cascades = self._shadows.update(
                 light, shot.wearer, state, self._views, lambda: self._draw_casters(scene, shown)
             )
+        GL.glFlush()  # The GPU can be getting on with the shadows.
         shown.lighting.bind(cascades, self._shadows.texture)
         self._views.bind(shot.views)
-        target.bind()
-        GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
-        if self._sketch:
-            self._sketch.draw_solid(len(shot.views))
-            scene.bind()
-        self._draw_surfaces(scene, shown.solid, len(shot.views))
-        self._draw_sky(len(shot.views))
+        target.clear_depth()  # The sky covers whatever is left, so the colour needs no clearing.
+        views, batches = len(shot.views), list(shown.solid.batches(len(shot.views)))
+        if self._deferred and not target.samples and self._deferred.can_draw(scene):
+            self._deferred.draw(scene, shown.solid, (batch for batch in batches if batch.is_plain), target, views)
+            self._draw_surfaces(scene, shown.solid, (batch for batch in batches if not batch.is_plain), views)
+            self._sketch.draw_solid(views)
+        else:
+            self._draw_surfaces(scene, shown.solid, batches, views)
+            self._sketch.draw_solid(views)
+            self._draw_sky(views)
         if len(shown.see_through) or self._sketch:
             self._draw_see_through(scene, shown, shot)
         GL.glBindSamplers(0, len(SLOTS), None)
@@ -148,8 +160,8 @@ class GLRenderer:
             self._sketch.draw_casters()
             scene.bind()
 
-    def _draw_surfaces(self, scene: GpuScene, surfaces: DrawList, view_count: int) -> None:
-        for batch in surfaces.batches(view_count):
+    def _draw_surfaces(self, scene: GpuScene, surfaces: DrawList, batches: Iterable[Batch], view_count: int) -> None:
+        for batch in batches:
             self._surfaces.use_for_colour(batch.material, scene.textures)
             surfaces.draw(batch, view_count)
 
@@ -165,7 +177,8 @@ class GLRenderer:
         scene.bind()
         GL.glEnable(GL.GL_BLEND)
         GL.glDepthMask(False)
-        self._draw_surfaces(scene, shown.scratch.fill(which[order], keep_order=True), len(shot.views))
+        surfaces = shown.scratch.fill(which[order], keep_order=True)
+        self._draw_surfaces(scene, surfaces, surfaces.batches(len(shot.views)), len(shot.views))
         self._sketch.draw_see_through(len(shot.views))
         GL.glDepthMask(True)
         GL.glDisable(GL.GL_BLEND)

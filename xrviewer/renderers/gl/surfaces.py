@@ -24,6 +24,16 @@ class Surfaces:
         self._programs: dict[tuple[str | None, ...], int] = {}
         self._samplers: dict[tuple[Wrap, Wrap], int] = {}
 
+    def warm_up(self) -> None:
+        for fragment, *defines in (
+            ("scene.frag",),
+            ("scene.frag", "FLOOR"),
+            ("scene.frag", "TEXTURED"),
+            ("highlight.frag",),
+        ):
+            self._use(fragment, *defines)
+        self._use(None, "DEPTH_ONLY")
+
     def use_for_colour(self, material: Material | None, textures: Mapping[int, int], *defines: str) -> None:
         if material is None:
             self._use("scene.frag", *defines)

@@ -67,7 +67,7 @@ class OVRTXRenderer:
         # Only now has the traceback let go of OVRTX's results.
         self._ready = None
         self._workshop.clear()
-        self._session.renderer_controls.withdraw()
+        self._session.renderer_controls.withdraw(*CONTROLS)
         self._session.warnings.append(self._failure)
         self._tell(self._failure, logging.WARNING)
         return False

@@ -1,0 +1,104 @@
+"""What makes frames quick must not change the picture, and must not grow with the scene."""
+
+import numpy as np
+import pytest
+from OpenGL import GL
+
+from tests.gl_objects import count_gl_objects
+from tests.stages import FLOOR, body
+from xrviewer.display.quality import LEVELS, Governor, Quality
+from xrviewer.renderers import painter
+from xrviewer.renderers.gl.deferred import Deferred
+
+PERIOD = 1 / 90
+
+
+def picture(xr, monkeypatch, *, defers, scale=1.0):
+    """With no MSAA."""
+    xr.eyes()
+    monkeypatch.setattr(painter, "is_software", lambda: not defers)
+    loop, headset = xr._loop, xr._headset
+    monkeypatch.setattr(type(loop), "quality", Quality(0, scale))
+    loop.painter = painter.Painter()
+    for _ in range(2):  # The second frame starts from what the first left behind.
+        loop.paint_eyes(headset.eyes, target := headset.acquire(scale))
+        xr.head.position = xr.head.position + (0.1, 0, 0)
+    xr.head.position = xr.head.position - (0.2, 0, 0)
+    return target.read().astype(int)
+
+
+@pytest.mark.parametrize("name", ["playground", "partitions", "primvar_interpolation", "alpha_blend_sort", "roughness"])
+def test_shading_in_a_compute_shader_gives_the_rasterisers_picture(simulate, corpus, monkeypatch, name):
+    xr, draws, draw = simulate(corpus[name]["path"] if name in corpus else name, eye_size=(250, 190)), [], Deferred.draw
+    monkeypatch.setattr(Deferred, "draw", lambda *arguments: draws.append(draw(*arguments)))
+    if name == "partitions":
+        xr.command("overview")
+    forward, deferred = (picture(xr, monkeypatch, defers=defers) for defers in (False, True))
+    difference = np.abs(forward - deferred).max(axis=2)
+    assert len(draws) == 2 and forward.std() > 3, "it is not blank"
+    assert (difference > 3).mean() < 0.002
+
+
+@pytest.mark.parametrize("defers", [False, True])
+def test_a_lower_resolution_shows_the_same_view(simulate, monkeypatch, defers):
+    xr = simulate("playground", eye_size=(240, 200))
+    full, half = (picture(xr, monkeypatch, defers=defers, scale=scale) for scale in (1.0, 0.5))
+    assert half.shape == (100, 240, 3)
+    assert np.median(np.abs(full.reshape(100, 2, 240, 2, 3).mean(axis=(1, 3)) - half)) < 1
+
+
+def test_draw_calls_do_not_grow_with_the_number_of_bodies(stand_in, monkeypatch):
+    calls, counts = [], []
+    for name in (name for name in dir(GL) if name.startswith(("glDraw", "glMultiDraw"))):
+        real = getattr(GL, name)
+        monkeypatch.setattr(GL, name, lambda *arguments, real=real: calls.append(real(*arguments)))
+    for count in (2, 300):
+        xr = stand_in(FLOOR, *(body(f"Box{n}", (n % 20, n // 20, 0.1), 0.1 + n / 1000) for n in range(count)))
+        xr.run(1 / 90)
+        xr.eyes()
+        counts.append(len(calls))
+        calls.clear()
+    assert counts[0] == counts[1] > 0
+
+
+def test_changing_stages_leaks_no_gl_objects(simulate, corpus):
+    xr, counts = simulate("playground", eye_size=(32, 32)), []
+    for _ in range(3):
+        for scene in (corpus["roughness"]["path"], "partitions"):
+            assert xr.command("open", scene=str(scene))["accepted"]
+            xr.eyes()
+        counts.append(count_gl_objects(2000))
+    assert counts[1] == counts[2] and counts[0]["Buffer"] > 0
+
+
+def govern(gpu_of, seconds=20, cpu=0.002, governor=None):
+    """Returns the governor, and whether each frame was late."""
+    governor, late = governor or Governor(0), []
+    for _ in range(round(seconds / PERIOD)):
+        late.append(cpu + (gpu := gpu_of(LEVELS[governor.level])) > PERIOD)
+        governor.observe(cpu, gpu, PERIOD)
+    return governor, late
+
+
+@pytest.mark.parametrize(
+    ("plain", "chosen"),
+    [(0.002, Quality(4)), (0.0035, Quality(2)), (0.008, Quality(0)), (0.015, Quality(0, 0.7)), (1, Quality(0, 0.5))],
+)
+def test_msaa_goes_before_resolution_and_no_more_goes_than_must(plain, chosen):
+    governor, late = govern(lambda quality: plain * quality.weight)
+    assert LEVELS[governor.level] == chosen
+    assert not any(late[90:]) or plain == 1
+
+
+def test_quality_comes_back_when_the_load_has_gone():
+    governor, _ = govern(lambda quality: 0.02 * quality.weight)
+    assert govern(lambda quality: 0.001 * quality.weight, governor=governor)[0].level == 0
+
+
+def test_frames_that_are_late_on_the_cpu_cost_no_quality():
+    assert govern(lambda quality: 0.001, cpu=0.02)[0].level == 0
+
+
+def test_a_level_that_only_looks_affordable_is_tried_ever_more_rarely():
+    _, late = govern(lambda quality: 0.02 if quality.samples else 0.002, seconds=300)
+    assert np.mean(late) < 0.003

@@ -1,0 +1,145 @@
+"""Runs the two-process product at a headset's resolution, with a story that works the simulated headset.
+
+A story is a generator function. It is given the `Probe`, is resumed once a frame, and returns its findings.
+"""
+
+import importlib
+import json
+import math
+import os
+import subprocess
+import sys
+import time
+from pathlib import Path
+from unittest.mock import patch
+
+import numpy as np
+
+EYE_SIZE = tuple(map(int, os.environ.get("XRVIEWER_BENCH_EYE_SIZE", "2064x2208").split("x")))
+FRAME = 1 / 90
+
+
+def tell(story, scene, /, *, environment=(), view=(), **arguments):
+    """In a fresh process. `view` has options for `xrviewer.view`."""
+    name = f"{sys.modules[story.__module__].__spec__.name}:{story.__name__}"
+    request = json.dumps([name, str(scene), dict(view), arguments, time.time()])
+    command = [sys.executable, "-m", __spec__.name, request]
+    result = subprocess.run(command, stdout=subprocess.PIPE, env=os.environ | dict(environment), check=True)
+    return json.loads(result.stdout.splitlines()[-1])
+
+
+def spread(seconds):
+    return "p50 {:5.2f} ms  p99 {:5.2f} ms".format(*1e3 * np.percentile(seconds, [50, 99]))
+
+
+class Probe:
+    def __init__(self, loop, launched):
+        from xrviewer.interactions.input import Side  # noqa: PLC0415  Only the product's own process loads it.
+        from xrviewer.interactions.spatial import Pose  # noqa: PLC0415
+        from xrviewer.scripted import Hand, Head  # noqa: PLC0415
+
+        self.loop, self.session, self.launched = loop, loop.session, launched
+        headset = self.session.headset
+        self.head = Head(self.session, headset)
+        self.left, self.right = (Hand(self.session, headset, side, Pose(), lambda _: None, bare=False) for side in Side)
+        self.left.tracked = self.right.tracked = False
+        self.frames = []
+        """When each was due and when the GPU had finished it, and the frame thread's CPU time for it [s]."""
+        wait, submit = headset.wait, headset.submit
+
+        def waited():
+            wait()
+            self._began = time.thread_time()
+
+        def submitted():
+            cpu = time.thread_time() - self._began  # Before the wait for the GPU, in which a driver spins.
+            submit()
+            self.frames.append((headset._now, time.perf_counter(), cpu))
+
+        headset.wait, headset.submit = waited, submitted
+
+    def until(self, condition):
+        while not condition():
+            assert self.session.status.phase != "blocked", self.session.status.reason
+            yield
+
+    def until_ready(self):
+        """The whole scene shows, and physics runs if it has any."""
+        status = lambda: self.session.status  # noqa: E731
+        yield from self.until(
+            lambda: self.loop.shows_whole_scene and status().stage_generation and not status().phase.is_pending
+        )
+
+    def take_hold(self, path):
+        """Both hands are before the head. The right one grabs along its ray, if there is a body to grab."""
+        world = self.session.world
+        target = (
+            world.body_pose(world.replica.body_index[path]).position
+            if path
+            else self.head._world.apply(np.array([0, -1, -3]))
+        )
+        for hand, x in ((self.left, -0.2), (self.right, 0.2)):
+            hand.tracked, hand.position = True, self.head._world.apply(np.array([x, -0.3, -0.3]))
+            hand.point_at(target + (x - 0.2, 0, 0))
+        yield
+        self.right.squeeze = float(bool(path))
+        yield
+        yield
+        assert self.right.held or not path, "the hand missed"
+
+    def drag(self, frames):
+        """The right hand goes round in a circle, and the head sways."""
+        hand, head = self.right.position, self.head.position
+        for frame in range(frames):
+            angle = 2 * math.pi * (frame + 9) / 180
+            if frame % 9 == 0:
+                self.right.move_to(hand + 0.15 * np.array([math.sin(angle), 0, 1 - math.cos(angle)]), 9 * FRAME)
+            self.head.position = head + (0.05 * math.sin(angle), 0, 0)
+            yield
+
+    def timings(self, since=0):
+        due, done, cpu = np.array(self.frames[since:]).T
+        return {
+            "work": (done - due).tolist(),
+            "cpu": cpu.tolist(),
+            # A frame that takes three periods has cost the headset three.
+            "on_time": float(np.sum(done - due <= FRAME) / max(round((due[-1] - due[0]) / FRAME) + 1, len(due))),
+            "quality": str(self.loop.quality),
+        }
+
+    def memory(self):
+        """Resident, of both processes [MB]."""
+        processes = "self", self.session.source._child._process.pid
+        return [
+            int(Path(f"/proc/{each}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 1e6
+            for each in processes
+        ]
+
+
+def main():
+    from xrviewer import viewing  # noqa: PLC0415
+
+    name, scene, view, arguments, launched = json.loads(sys.argv[1])
+    story = getattr(importlib.import_module(name.partition(":")[0]), name.partition(":")[2])
+
+    class Telling(viewing.Outputs):
+        def __init__(self, loop, *others):
+            super().__init__(loop, *others)
+            self._probe = Probe(loop, launched)
+            self._story = story(self._probe, **arguments)
+
+        def steer(self):
+            probe = self._probe
+            try:
+                next(self._story)
+            except StopIteration as end:
+                print(json.dumps(end.value))
+                self.is_ending = True
+            probe.session.headset.devices = [probe.left._device(FRAME), probe.right._device(FRAME)]
+
+    with patch.object(viewing, "Outputs", Telling):
+        viewing.view(scene, **{"headset": "simulated", "renderer": "gl", "mirror": False, "eye_size": EYE_SIZE} | view)
+
+
+if __name__ == "__main__":
+    main()

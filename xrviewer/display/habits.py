@@ -1,0 +1,39 @@
+"""Shows the controls on first use, and keeps the person's preferences as they change."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from xrviewer.graphics.target import Target
+from xrviewer.headsets.headset import Frame
+from xrviewer.headsets.simulated import SimulatedHeadset
+from xrviewer.preferences import Preferences
+
+from .frame_loop import FrameLoop
+
+if TYPE_CHECKING:
+    from xrviewer.panels.book import Book
+
+
+class Habits:
+    def __init__(self, loop: FrameLoop, preferences: Preferences, *, teaches: bool) -> None:
+        self._loop, self._preferences = loop, preferences
+        self._teaches = teaches and not preferences.has_seen_controls
+
+    def teach_at(self, desk: Book) -> None:
+        if self._teaches:
+            desk.tab = "Controls"
+            self._preferences.has_seen_controls |= isinstance(self._loop.session.headset, SimulatedHeadset)
+
+    def steer(self) -> None:
+        return None
+
+    def watch(self, frame: Frame, eyes: Target | None) -> None:
+        session, preferences = self._loop.session, self._preferences
+        is_worn = frame.input.focused and not isinstance(session.headset, SimulatedHeadset)
+        if self._teaches and is_worn and session.world.replica.is_complete:
+            self._teaches, preferences.has_seen_controls, self._loop.panel.book.tab = False, True, "Controls"
+            session.interactor.toggle_board()
+        if session.interactor.comfort is not preferences.comfort:
+            preferences.comfort = session.interactor.comfort
+            preferences.save()

@@ -1,0 +1,35 @@
+"""The quality that frames are drawn at: the person's choice, or the governor's."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from xrviewer.graphics.objects import is_software
+from xrviewer.graphics.timer import GpuTimer
+from xrviewer.link.controls import Controls
+
+from .quality import CONTROL, FULL_RESOLUTION, LEVELS, Governor, Quality
+
+
+class Pacing:
+    def __init__(self, controls: Controls) -> None:
+        """A software driver reaches no headset's rate at any quality, so there it stays at full resolution."""
+        controls.declare(CONTROL)
+        self._controls, self._adapts, self._timer = controls, not is_software(), GpuTimer()
+        self._governor = Governor(0 if self._adapts else FULL_RESOLUTION)
+
+    @property
+    def quality(self) -> Quality:
+        chosen = int(self._controls[CONTROL.name])
+        return LEVELS[chosen - 1 if chosen else self._governor.level]
+
+    @contextmanager
+    def timing(self, started: float, period: float) -> Iterator[None]:
+        """Around the drawing of a frame whose work began at `started`."""
+        with self._timer.timing(time.perf_counter() - started):
+            yield
+        for cpu, gpu in self._timer.results():
+            if self._adapts and not self._controls[CONTROL.name]:
+                self._governor.observe(cpu, gpu, period)

@@ -1,0 +1,61 @@
+// Shades each pixel from the triangle that identity.frag found there, or as the sky.
+#include "views.glsl"
+#include "surface.glsl"
+#include "instances.glsl"
+#include "shade.glsl"
+
+layout(local_size_x = 16, local_size_y = 8) in;
+layout(location = 0) uniform uint triangle_bits;
+layout(binding = 0, r32ui) uniform uimage2D identities;
+layout(binding = 1, rgba8) writeonly uniform image2D colours;
+layout(std430, binding = 6) readonly buffer Vertices { mat3x4 vertices[]; };  // Position, normal, UV and colour.
+layout(std430, binding = 7) readonly buffer Indices { uint indices[]; };
+
+vec3 along_ray(vec3 ray, vec3 face, float height) {
+    float slope = dot(ray, face);
+    return ray * (height / min(slope, -1e-9));
+}
+
+vec3 on_triangle(uint identity, vec3 seen_from, mat3 rays) {
+    Instance instance = instances[(identity >> triangle_bits) - 1];
+    ivec4 mesh = instance.firstindex_firstvertex_isfloor;
+    uint first = mesh.x + 3 * (identity & ((1u << triangle_bits) - 1));
+    mat3 corners, normals;
+    mat3x4 tints;
+    for (int i = 0; i < 3; i++) {
+        mat3x4 vertex = vertices[mesh.y + indices[first + i]];
+        corners[i] = to_world(instance, vertex[0].xyz) - seen_from;
+        normals[i] = vec3(vertex[0].w, vertex[1].xy);
+        tints[i] = vertex[2];
+    }
+    vec3 a = corners[1] - corners[0], b = corners[2] - corners[0];
+    vec3 area = cross(a, b);
+    vec3 face = normalize(area / max(max(abs(area.x), abs(area.y)), abs(area.z)));
+    face = dot(face, corners[0]) > 0 ? -face : face;
+    float height = dot(corners[0], face);
+    vec3 hit = along_ray(rays[2], face, height), inside = hit - corners[0];
+    vec2 uv = vec2(dot(cross(inside, b), face), dot(cross(a, inside), face)) / dot(area, face);
+    // Seen edge on, a triangle's plane is met far outside it.
+    vec3 weights = clamp(vec3(1 - uv.x - uv.y, uv), 1e-6, 1);
+    weights /= weights.x + weights.y + weights.z;
+    bool is_floor = mesh.z != 0;
+    describe_surface(instance, seen_from + (is_floor ? hit : corners * weights), normals * weights, tints * weights, seen_from);
+    vec3 pixel = abs(along_ray(rays[2] + rays[0], face, height) - hit) + abs(along_ray(rays[2] + rays[1], face, height) - hit);
+    vec3 n = smooth_normal(face);
+    return shade(n, n, 1, is_floor, pixel.xy).rgb;
+}
+
+void main() {
+    ivec2 at = ivec2(gl_GlobalInvocationID.xy), size = imageSize(colours) / ivec2(view_count, 1);
+    int view = at.x / size.x;
+    if (view >= view_count || at.y >= size.y) return;
+    mat3 ray_from = mat3(ray_from_clip[view]);
+    vec3 ray = ray_from * vec3((vec2(at.x % size.x, at.y) + 0.5) / size * 2 - 1, 1);
+    uint identity = imageLoad(identities, at).x;
+    vec3 colour = identity == 0
+        ? soften_highlights(sky_towards(normalize(ray), 0))
+        : on_triangle(identity, eye[view].xyz, mat3(ray_from[0] * 2 / size.x, ray_from[1] * 2 / size.y, ray));
+    colour = clamp(colour, 0, 1);
+    imageStore(colours, at, vec4(mix(12.92 * colour, 1.055 * pow(colour, vec3(1 / 2.4)) - 0.055, greaterThan(colour, vec3(0.0031308))), 1));
+    imageStore(identities, at, uvec4(0));  // It is ready for the next frame, which saves a clear.
+}

@@ -1,0 +1,39 @@
+"""Times the GPU's work without waiting for it."""
+
+from __future__ import annotations
+
+from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from OpenGL import GL
+
+from .objects import create
+
+_IN_FLIGHT = 4
+
+
+class GpuTimer:
+    def __init__(self) -> None:
+        self._free = [create(GL.glCreateQueries, GL.GL_TIME_ELAPSED) for _ in range(_IN_FLIGHT)]
+        self._waiting: deque[tuple[int, float]] = deque()
+
+    @contextmanager
+    def timing(self, note: float) -> Iterator[None]:
+        """`note` comes back with the result. If the GPU is far behind, nothing is timed."""
+        if not self._free:
+            yield
+            return
+        self._waiting.append((self._free.pop(), note))
+        GL.glBeginQuery(GL.GL_TIME_ELAPSED, self._waiting[-1][0])
+        try:
+            yield
+        finally:
+            GL.glEndQuery(GL.GL_TIME_ELAPSED)
+
+    def results(self) -> Iterator[tuple[float, float]]:
+        """The note and the seconds of each piece of work that has finished."""
+        while self._waiting and GL.glGetQueryObjectuiv(self._waiting[0][0], GL.GL_QUERY_RESULT_AVAILABLE):
+            query, note = self._waiting.popleft()
+            self._free.append(query)
+            yield note, int(GL.glGetQueryObjectuiv(query, GL.GL_QUERY_RESULT)) / 1e9
