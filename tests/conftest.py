@@ -7,6 +7,7 @@ from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
 
+import OpenGL.GL  # noqa: F401  Before any test imports the live display, so that GL errors are raised.
 import pytest
 
 import xrviewer

@@ -13,6 +13,7 @@ from contextlib import ExitStack, closing
 from threading import Event, Thread
 from typing import Any
 
+from . import unchecked_gl  # noqa: F401
 from .desk.guard import GuardedDesk
 from .display.frame_loop import FrameLoop
 from .display.habits import Habits

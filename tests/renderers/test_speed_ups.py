@@ -6,6 +6,7 @@ from OpenGL import GL
 
 from tests.gl_objects import count_gl_objects
 from tests.stages import FLOOR, body
+from xrviewer.display.balls import Balls
 from xrviewer.display.quality import LEVELS, Governor, Quality
 from xrviewer.renderers import painter
 from xrviewer.renderers.gl.deferred import Deferred
@@ -102,3 +103,18 @@ def test_frames_that_are_late_on_the_cpu_cost_no_quality():
 def test_a_level_that_only_looks_affordable_is_tried_ever_more_rarely():
     _, late = govern(lambda quality: 0.02 if quality.samples else 0.002, seconds=300)
     assert np.mean(late) < 0.003
+
+
+@pytest.mark.parametrize("distance", [0, 100, 10_000])
+@pytest.mark.parametrize("points", [1, 2, 6])
+def test_the_first_sieve_of_a_query_loses_no_ball_and_keeps_few_others(distance, points):
+    random, balls = np.random.default_rng(points), Balls(3000)
+    balls.centres[:], balls.radii[:] = distance + random.uniform(-9, 9, (3, 3000)), random.uniform(0, 0.5, 3000)
+    balls.settle()
+    for _ in range(20):
+        path = distance + random.uniform(-5, 5, 3) + random.uniform(-1, 1, (points, 3)).cumsum(axis=0)
+        dense = np.stack([np.interp(np.linspace(0, points - 1, 200), range(points), axis) for axis in path.T], axis=1)
+        gaps = np.linalg.norm(dense[:, None] - balls.centres.T, axis=2).min(axis=0) - balls.radii
+        found = balls.near(path, 0.5)
+        assert set(np.flatnonzero(gaps <= 0.5)) <= set(found)
+        assert distance > 100 or len(found) < 300

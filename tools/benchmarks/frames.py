@@ -12,7 +12,7 @@ from xrviewer.interactions.board import Board
 from . import stages
 from .probe import FRAME, spread, tell
 
-_SETTLING = 360  # Frames.
+_SETTLING = 270  # Frames.
 
 
 def dragging(probe, body, quality="Auto", panel=False, drags=True, frames=900):

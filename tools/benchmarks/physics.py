@@ -43,6 +43,7 @@ def bare_graph(simulation):
         wp.synchronize()
         return time.perf_counter() - start
 
+    measure.owners = solver, pipeline, contacts  # The graph points into their memory.
     return measure
 
 

@@ -3,6 +3,8 @@
 import sys
 
 from tests.gl_objects import count_gl_objects
+from xrviewer.graphics.objects import is_software
+from xrviewer.renderers.gl.shadows import Shadows
 
 from . import stages
 from .probe import tell
@@ -31,6 +33,8 @@ def _open(probe, scene):
 
 
 def soaking(probe, frames):
+    if is_software():  # Full-size shadow maps would take it hours.
+        probe.loop.painter._geometry._shadows = Shadows(128)
     yield from probe.until_ready()
     for scene in _OTHERS:  # Each stage has been seen once, so that its kernels and shaders are not counted as growth.
         yield from _open(probe, scene)

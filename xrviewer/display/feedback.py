@@ -12,7 +12,7 @@ from xrviewer.interactions.hand_control import HandControl
 from xrviewer.interactions.hands import Hand, HandReader
 from xrviewer.interactions.input import FINGERS, Joint, Side, TrackedHand
 from xrviewer.interactions.rig import Rig, along, heading
-from xrviewer.interactions.spatial import Pose, Vector, X, Y, Z, cross, length, unit, vector
+from xrviewer.interactions.spatial import Array, Pose, Vector, X, Y, Z, cross, length, unit, vector
 from xrviewer.interactions.teleport import TeleportArc
 from xrviewer.renderers.overlay import Label, Overlay, Rgba
 
@@ -196,8 +196,22 @@ def _hand(overlay: Overlay, hand: Hand, rig: Rig) -> None:
         starts, ends = _BONES.T
         overlay.segments(joints[starts], joints[ends], radii[starts], (*_SKIN[:3], fade), end_radius=radii[ends])
         return
-    pose = Pose(_nose(hand), hand.aim.pose.orientation)
-    neck, tail = (rig.point(pose.apply(vector(0, y, z))) for y, z in ((-0.004, 0.03), (-0.045, 0.11)))
-    overlay.segments(neck, tail, 0.019 * rig.scale, (*_PLASTIC[:3], fade), end_radius=0.015 * rig.scale)
-    ring = pose.apply(0.012 * Z) + 0.03 * (np.cos(_CIRCLE[::2]) * X + np.sin(_CIRCLE[::2]) * Y) @ pose.matrix[:3, :3].T
-    overlay.line(rig.points(ring), 0.0035 * rig.scale, (*(_ACCENT if hand.grab.down else _SKIN)[:3], fade))
+    matrix = rig.pose(Pose(_nose(hand), hand.aim.pose.orientation)).matrix
+    rows = _CONTROLLERS[hand.grab.down].copy()
+    ends = rows.reshape(-1, 3, 4)[:, :2]
+    ends *= rig.scale
+    ends[..., :3] = ends[..., :3] @ matrix[:3, :3].T + matrix[:3, 3]
+    rows[:, 11] = fade
+    overlay.strokes.append(rows)
+
+
+def _controller(ring: Rgba) -> Array:
+    """As strokes in its own frame."""
+    drawing = Overlay()
+    drawing.segments(vector(0, -0.004, 0.03), vector(0, -0.045, 0.11), 0.019, _PLASTIC, end_radius=0.015)
+    drawing.line(0.012 * Z + 0.03 * (np.cos(_CIRCLE[::2]) * X + np.sin(_CIRCLE[::2]) * Y), 0.0035, ring)
+    return np.concatenate(drawing.strokes)
+
+
+_CONTROLLERS = {False: _controller(_SKIN), True: _controller(_ACCENT)}
+"""By whether it is squeezed."""

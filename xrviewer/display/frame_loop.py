@@ -71,6 +71,7 @@ class FrameLoop:
         for onlooker in self.onlookers:
             onlooker.watch(frame, eyes)
         headset.submit()
+        session.finish_sending()
         self.costs.append(time.perf_counter() - started)
         return frame
 

@@ -55,10 +55,15 @@ class Extents:
         """In the world, [n, 2, 3]."""
         self.is_content: Array = instances.prim >= 0
 
+    def centres_and_halves(self, which: Array) -> tuple[Array, Array]:
+        """Of the boxes around some instances, where they are now."""
+        nodes = self._replica.nodes.take(self._replica.instances.node[which], axis=0)
+        turns = nodes[:, :, :3]
+        centres = np.einsum("nij,nj->ni", turns, self.centres.take(which, axis=0)) + nodes[:, :, 3]
+        return centres, np.einsum("nij,nj->ni", np.abs(turns), self.halves.take(which, axis=0))
+
     def now(self, which: Array) -> Array:
-        nodes = self._replica.nodes[self._replica.instances.node[which]]
-        centres = np.einsum("nij,nj->ni", nodes[:, :, :3], self.centres[which]) + nodes[:, :, 3]
-        halves = np.einsum("nij,nj->ni", np.abs(nodes[:, :, :3]), self.halves[which])
+        centres, halves = self.centres_and_halves(which)
         return np.stack([centres - halves, centres + halves], axis=1)
 
     @cached_property

@@ -9,21 +9,16 @@ import numpy as np
 from embreex import mesh_construction, rtcore, rtcore_scene
 
 from xrviewer.interactions.queries import Hit
-from xrviewer.interactions.spatial import Array, Vector, unit
+from xrviewer.interactions.spatial import Array, Vector, length, unit
 
+from .balls import Balls
 from .layout import Extents, Layout
 from .replica import Replica
 
 _DEVICE = rtcore.EmbreeDevice()
 _ANYWHERE = 1e6  # [m]
 _AROUND = np.array([unit(np.array(v) - 1.0) for v in np.ndindex(3, 3, 3) if sum(c != 1 for c in v) in (1, 3)])
-
-
-def _from_chord(points: Array, way: Array) -> Array:
-    """How far each of [3, n] points is from the segment that runs from the origin to `way`."""
-    if way.any():
-        points = points - way[:, None] * (np.einsum("i,in->n", way / (way @ way), points)).clip(0, 1)
-    return np.asarray(np.sqrt(np.einsum("in,in->n", points, points)))
+_MOST_FELT = 16  # Bodies that a touch tries, the nearest first.
 
 
 class Rays:
@@ -34,136 +29,116 @@ class Rays:
         self.show(layout)
 
     def show(self, layout: Layout) -> None:
-        instances = self._replica.instances
-        self._shown = np.flatnonzero(layout.visible[instances.partition])
+        """Each row is a visible instance. Those that bodies carry come first."""
+        instances, extents, body_count = self._replica.instances, self._extents, len(self._replica.poses)
+        is_visible = layout.visible[instances.partition]
+        is_carried = (instances.node > 0) & (instances.node <= body_count)
+        carried = np.flatnonzero(is_visible & is_carried)
+        self._shown = np.concatenate([carried, np.flatnonzero(is_visible & ~is_carried)])
         self._offsets = layout.offsets[instances.partition[self._shown]].astype(np.float32)
         self._nodes = instances.node[self._shown]
-        # A ball about each body's origin holds its instance however it turns, so a move only shifts the ball.
-        extents, body_count = self._extents, len(self._replica.poses)
-        is_carried = (self._nodes > 0) & (self._nodes <= body_count)
-        self._carried, self._animated = np.flatnonzero(is_carried), np.flatnonzero(self._nodes > body_count)
-        self._carriers = self._nodes[self._carried] - 1
-        self._carried_offsets = np.ascontiguousarray(self._offsets[self._carried].T)
-        self._centres = np.empty((3, len(self._shown)), np.float32)  # One axis to a row is the quickest.
-        self._radii = np.empty(len(self._shown), np.float32)
+        self._animated = np.flatnonzero(self._nodes > body_count)
+        self._balls = Balls(len(self._shown))
         self._fit(np.flatnonzero(self._nodes == 0))
-        which = self._shown[self._carried]
-        self._radii[self._carried] = np.linalg.norm(np.abs(extents.centres[which]) + extents.halves[which], axis=1)
+        # A ball about a body's origin holds its instance however it turns, so a move only shifts the ball.
+        self._carriers, self._carried_offsets = instances.node[carried] - 1, self._offsets[: len(carried)].T.copy()
+        reaches = np.abs(extents.centres[carried]) + extents.halves[carried]
+        self._balls.radii[: len(carried)] = np.linalg.norm(reaches, axis=1)
         self._moves = -1
 
     def cast(self, path: Array, ignore: Collection[int] = ()) -> Hit | None:
-        starts, steps = path[:-1], np.diff(path, axis=0)
-        rows = self._near(path, 0.0)
+        starts, steps, rows = path[:-1], path[1:] - path[:-1], self._near(path)
         if ignore:
             rows = rows[~np.isin(self._nodes[rows], [1 + body for body in ignore])]
-        low, high = self._boxes(rows)[:, :, None]
-        with np.errstate(divide="ignore", invalid="ignore"):
-            a, b = (low - 1e-5 - starts) / steps, (high + 1e-5 - starts) / steps
-        enter, leave = np.fmin(a, b).max(axis=2).clip(0), np.fmax(a, b).min(axis=2).clip(None, 1)
-        pair, segment = np.nonzero(enter <= leave)
-        # The nearest boxes usually hold the answer, so a long line of instances is not searched to its end.
-        order = np.argsort(segment + enter[pair, segment])
+        if not len(rows):
+            return None
+        centres, halves = self._boxes(rows)
+        paces = 1 / np.where(steps == 0, 1e-30, steps)
+        middles, spans = (centres[:, None] - starts) * paces, (halves[:, None] + 1e-5) * np.abs(paces)
+        enter, leave = (middles - spans).max(axis=2, initial=0), (middles + spans).min(axis=2, initial=1)
+        pairs, segments = (enter <= leave).nonzero()
+        # Progress counts segments along the path. The nearest boxes usually hold the answer, and end the search.
         best: tuple[float, int, Vector] | None = None
-        for some in (order[start : start + 32] for start in range(0, len(order), 32)):
-            if best and best[0] <= segment[some[0]] + enter[pair[some[0]], segment[some[0]]]:
+        candidates = zip(
+            (segments + enter[pairs, segments]).tolist(), rows[pairs].tolist(), segments.tolist(), strict=True
+        )
+        for progress, row, segment in sorted(candidates):
+            if best and best[0] <= progress:
                 break
-            fractions, normals = self._intersect(rows[pair[some]], starts[segment[some]], steps[segment[some]])
-            progress = np.where(fractions <= 1, segment[some] + fractions, np.inf)
-            if progress.min() < (best[0] if best else np.inf):
-                first = progress.argmin()
-                best = float(progress[first]), int(rows[pair[some[first]]]), normals[first]
+            (fraction,), (normal,) = self._intersect(row, starts[segment : segment + 1], steps[segment : segment + 1])
+            if fraction <= 1 and (best is None or segment + fraction < best[0]):
+                best = segment + float(fraction), row, normal
         if best is None:
             return None
         index = min(int(best[0]), len(steps) - 1)
-        lengths, fraction = np.linalg.norm(steps, axis=1), best[0] - index
+        step = (best[0] - index) * steps[index]
         normal = unit(best[2] if best[2] @ steps[index] < 0 else -best[2])
-        distance = lengths[:index].sum() + fraction * lengths[index]
-        return self._hit(best[1], starts[index] + fraction * steps[index], normal, distance)
+        return self._hit(best[1], starts[index] + step, normal, sum(map(length, steps[:index])) + length(step))
 
     def touch(self, point: Vector, reach: float) -> Hit | None:
         rows = self._near(point[None], reach)
-        rows = rows[(self._nodes[rows] > 0) & (self._nodes[rows] <= len(self._replica.poses))]
-        if not len(rows):
+        if not len(rows := rows[rows < len(self._carriers)]):
             return None
-        low, high = self._boxes(rows)
-        is_near = (np.abs(point.clip(low, high) - point) <= reach + 1e-4).all(axis=1)
-        if not is_near.any():
-            return None
-        rows, low, high = rows[is_near], low[is_near], high[is_near]
-        # Feelers go all round, and towards the nearest point and the middle of each candidate's box.
-        aimed = np.stack([point.clip(low, high), (low + high) / 2], axis=1) - point + 1e-9
-        feelers = np.concatenate([np.broadcast_to(_AROUND, (len(rows), *_AROUND.shape)), aimed], axis=1)
-        feelers /= np.linalg.norm(feelers, axis=2, keepdims=True)
-        flat = feelers.reshape(-1, 3)
-        distances, normals = self._intersect(rows.repeat(feelers.shape[1]), np.broadcast_to(point, flat.shape), flat)
-        leaving = (np.einsum("ij,ij->i", normals, flat) > 0) & np.isfinite(distances)
-        is_inside = leaving.reshape(len(rows), -1).all(axis=1)
-        distances = distances.reshape(len(rows), -1)
-        nearest = int(np.where(is_inside, -1 / (1 + distances.min(axis=1)), distances.min(axis=1)).argmin())
-        feeler = distances[nearest].argmin()
-        distance = 0.0 if is_inside[nearest] else distances[nearest, feeler]
-        if distance > reach:
-            return None
-        return self._hit(
-            rows[nearest], point + distance * feelers[nearest, feeler], -feelers[nearest, feeler], distance
-        )
+        centres, halves = self._boxes(rows)
+        nearest = point.clip(centres - halves, centres + halves) - point
+        gaps = np.linalg.norm(nearest, axis=1)
+        best: tuple[float, Hit] | None = None
+        for n in (n for n in gaps.argsort()[:_MOST_FELT].tolist() if gaps[n] <= reach + 1e-4):
+            # Feelers go all round, and towards the nearest point and the middle of the box.
+            feelers = np.vstack([_AROUND, unit(nearest[n] + 1e-9), unit(centres[n] - point + 1e-9)])
+            distances, normals = self._intersect(rows[n], np.broadcast_to(point, feelers.shape), feelers)
+            is_inside = np.isfinite(distances).all() and ((normals * feelers).sum(axis=1) > 0).all()
+            feeler, distance = feelers[distances.argmin()], 0.0 if is_inside else float(distances.min())
+            rank = -1 / (1 + distances.min()) if is_inside else distance
+            if distance <= reach and (best is None or rank < best[0]):
+                best = rank, self._hit(rows[n], point + distance * feeler, -feeler, distance)
+        return best[1] if best else None
 
     def _hit(self, row: int, point: Vector, normal: Vector, distance: float) -> Hit:
-        instance = self._shown[row]
+        instance, instances = self._shown[row], self._replica.instances
         body = self._replica.body_of_node(int(self._nodes[row]))
-        instances = self._replica.instances
-        return Hit(
-            point, normal, float(distance), int(instances.prim[instance]), body, int(instances.partition[instance])
-        )
+        return Hit(point, normal, distance, int(instances.prim[instance]), body, int(instances.partition[instance]))
 
-    def _boxes(self, rows: Array) -> Array:
-        """The low corners, then the high ones, [2, n, 3]."""
-        boxes: Array = self._extents.now(self._shown[rows]) + self._offsets[rows, None]
+    def _boxes(self, rows: Array) -> tuple[Array, Array]:
+        """Their centres and half sizes."""
+        centres, halves = self._extents.centres_and_halves(self._shown[rows])
         if self._replica.deformed:
-            boxes[self._deforms(rows)] = [[-_ANYWHERE], [_ANYWHERE]]
-        return boxes.transpose(1, 0, 2)
+            halves[self._deforms(rows)] = _ANYWHERE
+        return centres + self._offsets[rows], halves
 
     def _deforms(self, rows: Array | slice) -> Array:
         """Such a mesh may have left its box."""
         return np.isin(self._replica.instances.mesh[self._shown[rows]], list(self._replica.deformed))
 
     def _fit(self, rows: Array) -> None:
-        low, high = self._boxes(rows)
-        self._centres[:, rows], self._radii[rows] = (low + high).T / 2, np.linalg.norm(high - low, axis=1) / 2
+        centres, halves = self._boxes(rows)
+        self._balls.centres[:, rows], self._balls.radii[rows] = centres.T, 1.001 * np.linalg.norm(halves, axis=1)
 
-    def _near(self, path: Array, reach: float) -> Array:
-        """The rows whose balls may come within `reach` of a polyline."""
+    def _near(self, path: Array, reach: float = 0.0) -> Array:
         if self._moves != self._replica.moves:
-            self._moves, poses = self._replica.moves, self._replica.poses
-            for axis, centres in enumerate(self._centres):
-                centres[self._carried] = poses[:, axis].take(self._carriers) + self._carried_offsets[axis]
+            self._moves, positions = self._replica.moves, self._replica.poses.take(self._carriers, axis=0)[:, :3]
+            np.add(positions.T, self._carried_offsets, out=self._balls.centres[:, : len(positions)])
             if len(self._animated):
                 self._fit(self._animated)
             if self._replica.deformed:
-                self._radii[self._deforms(slice(None))] = _ANYWHERE
-        start, way = path[0].astype(np.float32), (path[-1] - path[0]).astype(np.float32)
-        bulge = _from_chord((path - start).T, way).max() if len(path) > 2 else 0.0
-        return np.flatnonzero(
-            _from_chord(self._centres - start[:, None], way) <= self._radii * 1.001 + np.float32(reach + bulge + 1e-3)
-        )
+                self._balls.radii[self._deforms(slice(None))] = _ANYWHERE
+            self._balls.settle()
+        return self._balls.near(path, reach)
 
-    def _intersect(self, rows: Array, starts: Array, steps: Array) -> tuple[Array, Array]:
-        """For each ray and its candidate: how many steps away the hit is, and the outward normal there."""
-        instances, which = self._replica.instances, self._shown[rows]
-        nodes, local = self._replica.nodes[self._nodes[rows]].astype(float), instances.matrix[which]
-        linear = nodes[:, :, :3] @ local[:, :, :3]
-        origins = np.einsum("nij,nj->ni", nodes[:, :, :3], local[:, :, 3]) + nodes[:, :, 3] + self._offsets[rows]
-        is_shown = np.linalg.det(linear) != 0
-        inverse = np.linalg.inv(np.where(is_shown[:, None, None], linear, np.eye(3)))
-        starts = np.einsum("nij,nj->ni", inverse, starts - origins).astype(np.float32)
-        steps = np.einsum("nij,nj->ni", inverse, steps).astype(np.float32)
-        distances, normals = np.full(len(rows), np.inf), np.zeros((len(rows), 3))
-        for mesh in set(instances.mesh[which].tolist()):
-            some = np.flatnonzero((instances.mesh[which] == mesh) & is_shown)
-            found = self._tree(mesh).run(starts[some], steps[some], output=1)
-            hit = found["primID"] >= 0
-            distances[some[hit]], normals[some[hit]] = found["tfar"][hit], found["Ng"][hit]
-        return distances, np.einsum("nji,nj->ni", inverse, normals)
+    def _intersect(self, row: int, starts: Array, steps: Array) -> tuple[Array, Array]:
+        """For each ray at one instance: how many steps away the hit is, and the outward normal there."""
+        instances, instance = self._replica.instances, self._shown[row]
+        node = self._replica.nodes[self._nodes[row]].astype(float)
+        placed = node[:, :3] @ instances.matrix[instance]
+        try:
+            to_mesh = np.linalg.inv(placed[:, :3])
+        except np.linalg.LinAlgError:  # It is hidden.
+            return np.full(len(starts), np.inf), np.zeros_like(starts)
+        origin = placed[:, 3] + node[:, 3] + self._offsets[row]
+        rays = (((starts - origin) @ to_mesh.T).astype(np.float32), (steps @ to_mesh.T).astype(np.float32))
+        found = self._tree(int(instances.mesh[instance])).run(*rays, output=1)
+        is_hit = found["primID"] >= 0
+        return np.where(is_hit, found["tfar"], np.inf), np.where(is_hit[:, None], found["Ng"], 0) @ to_mesh
 
     def _tree(self, key: int) -> Any:
         moved = self._replica.deformed.get(key)

@@ -15,6 +15,7 @@ from xrviewer.link.scene import Bodies, Instances, Material, Mesh, Outline, Piec
 from xrviewer.link.sketch import Sketch, blended
 
 _LONGEST_DELAY = 1.5  # [s]
+_NEARLY = 0.97  # Beyond this a blend is not worth its cost.
 _DELAY_DECAY = 0.98  # For each snapshot.
 
 
@@ -104,6 +105,7 @@ class Replica:
                 if after.stamp > before.stamp
                 else 1.0
             )
+        blend = 1.0 if blend > _NEARLY else blend
         if self._shown != (after, blend):
             self._shown = (after, blend)
             self._move(before, after, blend)

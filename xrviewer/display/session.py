@@ -70,6 +70,7 @@ class Session:
         self._scripted = scripted
         self._requests = itertools.count(1)
         self._outbox: list[Command] = []
+        self._unsent: Input | None = None
         self._hands_are_acting = False
         self._unanswered: dict[int, Callable[[Reply], None]] = {}
         self._passing_note = ("", 0.0)
@@ -190,7 +191,15 @@ class Session:
         holds = tuple(hold and self._without_offset(hold) for hold in self.interactor.holds)
         commands, self._outbox = tuple(self._outbox), []
         person = sample, self.interactor.rig, self.world.partition_name, self.gizmos.need_detail, self.keys
-        self.source.send(Input(self.status.stage_generation, self.source.now(), holds, commands, *person))
+        self._unsent = Input(self.status.stage_generation, self.source.now(), holds, commands, *person)
+        # The source steps when the input comes. If that takes the GPU, it had better be once the eyes are drawn.
+        if self.status.device in (None, "cpu"):
+            self.finish_sending()
+
+    def finish_sending(self) -> None:
+        if message := self._unsent:
+            self._unsent = None
+            self.source.send(message)
 
     def _say_pace(self, reply: Reply) -> None:
         self.say(reply.reason or f"Time runs at {reply.result:.2g} x")

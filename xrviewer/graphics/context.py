@@ -75,8 +75,8 @@ class EGLContext:
             for display in self._displays():
                 self.display = display
                 with suppress(error.Error):
-                    self._create()
-                    return
+                    if self._create():
+                        return
         except (ImportError, AttributeError) as missing:
             raise GraphicsError(f"EGL is not installed. {_NEXT_STEP}") from missing
         raise GraphicsError(f"No EGL device offers OpenGL 4.5. {_NEXT_STEP}")
@@ -102,9 +102,10 @@ class EGLContext:
         for device in devices[: count.value]:
             yield platform_base.eglGetPlatformDisplayEXT(platform_device.EGL_PLATFORM_DEVICE_EXT, device, None)
 
-    def _create(self) -> None:
+    def _create(self) -> bool:
         egl = self._egl
-        egl.eglInitialize(self.display, None, None)
+        if not egl.eglInitialize(self.display, None, None):
+            return False
         egl.eglBindAPI(egl.EGL_OPENGL_API)
         configs = (egl.EGLConfig * 1)()
         wanted = [egl.EGL_RENDERABLE_TYPE, egl.EGL_OPENGL_BIT, egl.EGL_SURFACE_TYPE, egl.EGL_PBUFFER_BIT, egl.EGL_NONE]
@@ -112,3 +113,4 @@ class EGLContext:
         self.config = configs[0]
         version = [egl.EGL_CONTEXT_MAJOR_VERSION, 4, egl.EGL_CONTEXT_MINOR_VERSION, 5, egl.EGL_NONE]
         self.context = egl.eglCreateContext(self.display, self.config, egl.EGL_NO_CONTEXT, version)
+        return bool(self.context)

@@ -13,6 +13,7 @@ import numpy as np
 from OpenGL import GL
 from OpenGL.GL import shaders
 
+from xrviewer.errors import GraphicsError
 from xrviewer.interactions.spatial import Array
 
 _SHADERS = Path(__file__).with_name("shaders")
@@ -56,8 +57,11 @@ def _link(stages: Iterable[tuple[str | None, int]], defines: Iterable[str]) -> i
         return "\n".join(source(line.split('"')[1]) if line.startswith("#include") else line for line in lines)
 
     header = "#version 450 core\n" + "".join(f"#define {define}\n" for define in defines)
-    compiled = [shaders.compileShader(header + source(name), kind) for name, kind in stages if name]
-    return int(shaders.compileProgram(*compiled, validate=False))
+    try:
+        compiled = [shaders.compileShader(header + source(name), kind) for name, kind in stages if name]
+        return int(shaders.compileProgram(*compiled, validate=False))
+    except RuntimeError as error:  # Its other arguments are the whole source.
+        raise GraphicsError(f"{renderer_name()} refused a shader. {error.args[0]} Update its driver.") from None
 
 
 class Buffer:

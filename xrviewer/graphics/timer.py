@@ -11,11 +11,13 @@ from OpenGL import GL
 from .objects import create
 
 _IN_FLIGHT = 4
+_NOT_YET = 2**32 - 2
 
 
 class GpuTimer:
     def __init__(self) -> None:
         self._free = [create(GL.glCreateQueries, GL.GL_TIME_ELAPSED) for _ in range(_IN_FLIGHT)]
+        self._result = GL.GLuint()
         self._waiting: deque[tuple[int, float]] = deque()
 
     @contextmanager
@@ -33,7 +35,11 @@ class GpuTimer:
 
     def results(self) -> Iterator[tuple[float, float]]:
         """The note and the seconds of each piece of work that has finished."""
-        while self._waiting and GL.glGetQueryObjectuiv(self._waiting[0][0], GL.GL_QUERY_RESULT_AVAILABLE):
+        while len(self._waiting) > 1:  # The newest has only just been handed over.
+            self._result.value = _NOT_YET
+            GL.glGetQueryObjectuiv(self._waiting[0][0], GL.GL_QUERY_RESULT_NO_WAIT, self._result)
+            if self._result.value == _NOT_YET:
+                return
             query, note = self._waiting.popleft()
             self._free.append(query)
-            yield note, int(GL.glGetQueryObjectuiv(query, GL.GL_QUERY_RESULT)) / 1e9
+            yield note, self._result.value / 1e9

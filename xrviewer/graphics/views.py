@@ -64,31 +64,40 @@ class View:
 
 
 class ViewBlock:
-    """The uniform block in views.glsl."""
+    """The uniform block in views.glsl. It is filled again only when it is given other views."""
 
     def __init__(self) -> None:
         self._buffer = Buffer()
+        self._filled_with: object = None
 
     def bind(self, views: Sequence[View]) -> None:
-        rays = []
-        for view in views:
-            f, ray = view.frustum, np.eye(4)
-            spread = [
-                [(f.right - f.left) / 2, 0, (f.right + f.left) / 2],
-                [0, (f.up - f.down) / 2, (f.up + f.down) / 2],
-                [0, 0, -1],
-            ]
-            ray[:3, :3] = view.pose.matrix[:3, :3] @ spread
-            rays.append(ray)
-        self.bind_matrices([view.clip_from_world for view in views], rays, [view.pose.position for view in views])
-
-    def bind_matrices(
-        self, clip_from_world: Sequence[Array], rays: Sequence[Array] = (), eyes: Sequence[Vector] = ()
-    ) -> None:
-        block = np.zeros((19, 4), np.float32)
-        block[: 4 * len(clip_from_world)] = np.concatenate(clip_from_world)
-        if rays:
-            block[8 : 8 + 4 * len(rays)], block[16 : 16 + len(eyes), :3] = np.concatenate(rays), eyes
-        block[18].view(np.int32)[0] = len(clip_from_world)
-        self._buffer.fill(block)
+        if views is not self._filled_with:
+            block = _block([view.clip_from_world for view in views])
+            for number, view in enumerate(views):
+                f = view.frustum
+                spread = [
+                    [(f.right - f.left) / 2, 0, (f.right + f.left) / 2],
+                    [0, (f.up - f.down) / 2, (f.up + f.down) / 2],
+                    [0, 0, -1],
+                ]
+                block[8 + 4 * number : 11 + 4 * number, :3] = view.pose.matrix[:3, :3] @ spread
+                block[16 + number, :3] = view.pose.position
+            self._fill(views, block)
         GL.glBindBufferBase(GL.GL_UNIFORM_BUFFER, 0, self._buffer.name)
+
+    def bind_matrix(self, clip_from_world: Array) -> None:
+        """One view, for depth alone."""
+        if clip_from_world is not self._filled_with:
+            self._fill(clip_from_world, _block([clip_from_world]))
+        GL.glBindBufferBase(GL.GL_UNIFORM_BUFFER, 0, self._buffer.name)
+
+    def _fill(self, source: object, block: Array) -> None:
+        self._filled_with = source
+        self._buffer.fill(block)
+
+
+def _block(clip_from_world: Sequence[Array]) -> Array:
+    block = np.zeros((19, 4), np.float32)
+    block[: 4 * len(clip_from_world)] = np.concatenate(clip_from_world)
+    block[18].view(np.int32)[0] = len(clip_from_world)
+    return block

@@ -6,7 +6,7 @@ import math
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
-from .spatial import ZERO, Array, Motion, Pose, Quaternion, Vector, X, Y, Z, about, compose, conjugate, rotate
+from .spatial import ZERO, Array, Motion, Pose, Quaternion, Vector, X, Y, Z, about, compose, conjugate, rotate, vector
 
 _Y_UP_TO_Z_UP = about(X, math.pi / 2)
 
@@ -28,7 +28,9 @@ class Rig:
         return compose(about(Z, self.yaw), _Y_UP_TO_Z_UP)
 
     def point(self, tracked: Array) -> Vector:
-        return self.position + self.scale * rotate(self.rotation, tracked + self.lift * Y)
+        (px, py, pz), (x, y, z) = self.position.tolist(), tracked.tolist()
+        cos, sin = self.scale * math.cos(self.yaw), self.scale * math.sin(self.yaw)
+        return vector(px + cos * x + sin * z, py + sin * x - cos * z, pz + self.scale * (y + self.lift))
 
     def points(self, tracked: Array) -> Array:
         world: Array = self.point(ZERO) + self.scale * tracked @ Pose(ZERO, self.rotation).matrix[:3, :3].T

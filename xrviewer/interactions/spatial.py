@@ -15,7 +15,7 @@ Quaternion = NDArray[np.float64]
 
 
 def vector(*components: float) -> Vector:
-    return np.array(components, dtype=np.float64)
+    return np.array(components, np.float64)
 
 
 ZERO = vector(0, 0, 0)
@@ -112,13 +112,18 @@ def facing(direction: Vector, up: Vector = Z) -> Quaternion:
 
 def pose_matrices(poses: Array) -> Array:
     """Rows of (position, quaternion), [n, 7], as matrices for column vectors, [n, 3, 4]."""
-    px, py, pz, x, y, z, w = np.ascontiguousarray(poses.T)
-    entries = [
-        *(1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w), px),
-        *(2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w), py),
-        *(2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y), pz),
+    return np.array(_matrix_entries(*np.ascontiguousarray(poses.T))).T.reshape(-1, 3, 4)
+
+
+def _matrix_entries(px: Any, py: Any, pz: Any, x: Any, y: Any, z: Any, w: Any) -> list[Any]:
+    """Row by row. The arguments are numbers, or arrays of them."""
+    x2, y2, z2 = x + x, y + y, z + z
+    xx, yy, zz, xy, yz, xz, xw, yw, zw = x * x2, y * y2, z * z2, x * y2, y * z2, x * z2, w * x2, w * y2, w * z2
+    return [
+        *(1 - yy - zz, xy - zw, xz + yw, px),
+        *(xy + zw, 1 - xx - zz, yz - xw, py),
+        *(xz - yw, yz + xw, 1 - xx - yy, pz),
     ]
-    return np.array(entries).T.reshape(-1, 3, 4)
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -142,10 +147,9 @@ class Pose:
 
     @property
     def matrix(self) -> Array:
-        matrix = np.eye(4)
-        matrix[:3, :3] = np.transpose([rotate(self.orientation, axis) for axis in (X, Y, Z)])
-        matrix[:3, 3] = self.position
-        return matrix
+        return np.array([*_matrix_entries(*self.position.tolist(), *self.orientation.tolist()), 0, 0, 0, 1]).reshape(
+            4, 4
+        )
 
     @property
     def is_valid(self) -> bool:

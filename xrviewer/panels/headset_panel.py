@@ -16,6 +16,7 @@ EM = 32.0
 """A line of text [px]. On the board its letters are then over 1.5 degrees tall."""
 
 _OFF_THE_BOARD = -1e6
+_IDLE_PERIOD = 0.03  # A panel that no hand is on has only numbers to change, so it skips frames [s].
 _SCROLL_SPEED = 8.0  # Wheel clicks a second.
 
 
@@ -26,6 +27,7 @@ class HeadsetPanel:
         self._interactor = loop.session.interactor
         self._target: Target | None = None
         self._presser: BoardTouch | None = None
+        self._idle_period = _IDLE_PERIOD if loop.pacing else 0.0
         self._updated = self._rendered = -1.0
 
     def warm_up(self) -> None:
@@ -36,7 +38,11 @@ class HeadsetPanel:
         self.ui.render(self._target)
 
     def update(self) -> None:
-        interactor, io = self._interactor, self.ui.io
+        interactor = self._interactor
+        is_in_use = self._presser or any(hand.touch.point or hand.touch.press.released for hand in interactor.hands)
+        if not is_in_use and 0 <= interactor.time - self._updated < self._idle_period:
+            return
+        io = self.ui.io
         dt, self._updated = min(interactor.time - self._updated, 0.1), interactor.time
         hands = [interactor.hands[side] for side in (interactor.comfort.main_hand, interactor.comfort.off_hand)]
         # The hand that is pressing keeps the panel until it has let go.

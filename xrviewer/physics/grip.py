@@ -15,6 +15,7 @@ import numpy as np
 from xrviewer.interactions.spatial import ZERO, Motion, Pose, Vector, about, compose, length, unit
 
 from . import kernels
+from .readout import Readout
 from .runtime import newton, wp
 
 _G = 9.81
@@ -36,9 +37,10 @@ class Grip:
         self._gains = (0.0, 0.0, 0.0)
         device = model.device
         self._pulls = wp.zeros(1, dtype=kernels.Pull, device=device)
-        self._pull = self._pulls.numpy().copy()
+        self._setting = wp.zeros(1, dtype=kernels.Pull, device="cpu", pinned=device.is_cuda)
+        self._pull, self._readout = self._setting.numpy(), Readout(self._pulls)
         self._pull["body"] = -1
-        self._pulls.assign(self._pull)
+        wp.copy(self._pulls, self._setting)
         self._seen = SimpleNamespace(
             body_q=wp.zeros(model.body_count, dtype=wp.transform, device=device),
             body_qd=wp.zeros(model.body_count, dtype=wp.spatial_vector, device=device),
@@ -59,7 +61,8 @@ class Grip:
     def measure(self, seconds: float) -> None:
         """Reads back the force of the frame that has just been stepped."""
         if self.link is not None:
-            self.force = self._pulls.numpy()["impulse"][0].astype(float) / seconds
+            self._readout.send()
+            self.force = self._readout.views()[0]["impulse"][0].astype(float) / seconds
 
     def pick(self, state: Any, link: int, anchor: Vector) -> None:
         """Anchors the spring, which measures the inertia that it feels there in the present pose."""
@@ -75,7 +78,7 @@ class Grip:
             self.link, self.force = None, ZERO
             self._picking.release()
             self._pull["body"] = -1
-            self._pulls.assign(self._pull)
+            wp.copy(self._pulls, self._setting)
 
     def pull(
         self,
@@ -116,7 +119,7 @@ class Grip:
         }
         for name, value in fields.items():
             self._pull[name] = value
-        self._pulls.assign(self._pull)
+        wp.copy(self._pulls, self._setting)
 
     def apply(self, state: Any) -> None:
         """Adds this substep's force. It only launches kernels, so it can be captured."""

@@ -83,6 +83,8 @@ class Simulation:
 
     def configure(self, stepping: Stepping) -> None:
         """Makes the solver and captures the step. A first call compiles kernels, which can take minutes."""
+        if self._solver and self.stepping.solver == "XPBD":
+            self._bodies_to_joints()
         self.stepping, self._graph = stepping, None
         with warnings.catch_warnings(action="ignore"):
             self._solver = solvers.make_solver(stepping.solver, self.model)
@@ -211,7 +213,9 @@ class Simulation:
             self._solver.step(state, spare, self.control, self._contacts, self.h, observables=observed)
             state, spare = spare, state
         self._contact_log.gather(state, self._observed.contact_f)
-        if self.stepping.solver == "XPBD":  # It moves only the bodies, so their joints have to be measured.
+        if (
+            self.stepping.solver == "XPBD" and self._dofs.size
+        ):  # It moves only the bodies, so their joints have to be measured.
             self._bodies_to_joints()
         self._readout.send()
 

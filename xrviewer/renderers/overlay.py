@@ -42,7 +42,7 @@ class Overlay:
     def segments(
         self, starts: Array, ends: Array, radius: float | Array, colour: Rgba, end_radius: float | Array | None = None
     ) -> None:
-        rows = np.empty((len(np.atleast_2d(ends)), 12), np.float32)
+        rows = np.empty((ends.size // 3, 12), np.float32)
         rows[:, :3], rows[:, 3], rows[:, 4:7], rows[:, 8:] = starts, radius, ends, colour
         rows[:, 7] = radius if end_radius is None else end_radius
         self.strokes.append(rows)

@@ -8,7 +8,6 @@ import numpy as np
 from OpenGL import GL
 
 from xrviewer.graphics.objects import Buffer, image_texture, program, vertex_array
-from xrviewer.graphics.views import ViewBlock
 from xrviewer.interactions.spatial import ZERO, Array, Pose, facing
 
 from .gl.renderer import GLRenderer
@@ -24,14 +23,13 @@ class OverlayRenderer:
     def __init__(self, geometry: GLRenderer) -> None:
         """Highlights use the GL renderer's copy of the meshes."""
         self._geometry = geometry
-        self._views = ViewBlock()
         self._card, self._fade = program("card.vert", "card.frag"), program("backdrop.vert", "fade.frag")
         self._strokes, self._rows, self._no_vertices = Strokes(sides=12), Buffer(), vertex_array()
         self._lettered: OrderedDict[str, tuple[int, int, int]] = OrderedDict()
 
     def draw(self, overlay: Overlay, shot: Shot) -> None:
         views = len(shot.views)
-        self._views.bind(shot.views)
+        self._geometry.views.bind(shot.views)
         GL.glEnable(GL.GL_BLEND)
         GL.glDepthMask(False)
         for which, colour in overlay.highlights:

@@ -36,7 +36,7 @@ vec3 on_triangle(uint identity, vec3 seen_from, mat3 rays) {
     vec3 hit = along_ray(rays[2], face, height), inside = hit - corners[0];
     vec2 uv = vec2(dot(cross(inside, b), face), dot(cross(a, inside), face)) / dot(area, face);
     // Seen edge on, a triangle's plane is met far outside it.
-    vec3 weights = clamp(vec3(1 - uv.x - uv.y, uv), 1e-6, 1);
+    vec3 weights = clamp(vec3(1 - uv.x - uv.y, uv), 1e-6, 1.0);
     weights /= weights.x + weights.y + weights.z;
     bool is_floor = mesh.z != 0;
     describe_surface(instance, seen_from + (is_floor ? hit : corners * weights), normals * weights, tints * weights, seen_from);
@@ -55,7 +55,7 @@ void main() {
     vec3 colour = identity == 0
         ? soften_highlights(sky_towards(normalize(ray), 0))
         : on_triangle(identity, eye[view].xyz, mat3(ray_from[0] * 2 / size.x, ray_from[1] * 2 / size.y, ray));
-    colour = clamp(colour, 0, 1);
+    colour = clamp(colour, 0.0, 1.0);
     imageStore(colours, at, vec4(mix(12.92 * colour, 1.055 * pow(colour, vec3(1 / 2.4)) - 0.055, greaterThan(colour, vec3(0.0031308))), 1));
     imageStore(identities, at, uvec4(0));  // It is ready for the next frame, which saves a clear.
 }

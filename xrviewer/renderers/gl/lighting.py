@@ -33,6 +33,7 @@ class Lighting:
         self._rows = np.zeros((_FIRST_LIGHT_ROW + 4 * MOST_LIGHTS, 4), np.float32)
         self._rows[9:18, :3] = self._sky.harmonics
         self._chosen_at: Vector | None = None
+        self._filled_with: list[Cascade] | None = None
         self.main: Light | None = None
         """The one that casts shadows."""
 
@@ -50,7 +51,7 @@ class Lighting:
         """Keeps the lights that are strongest at `position`."""
         if self._chosen_at is not None and (len(self._all) <= MOST_LIGHTS or length(position - self._chosen_at) < 2):
             return
-        self._chosen_at = position
+        self._chosen_at, self._filled_with = position, None
 
         def spills(light: Light) -> bool:
             """Whether it falls on shared geometry. Side by side, partitions' suns would add up there."""
@@ -77,9 +78,11 @@ class Lighting:
         GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 3, self._partitions.name)
 
     def bind(self, cascades: list[Cascade], shadow_map: int) -> None:
-        for number, cascade in enumerate(cascades):
-            self._rows[4 * number : 4 * number + 4], self._rows[8, number] = cascade.clip_from_world, cascade.texel
-        self._block.fill(self._rows)
+        if cascades != self._filled_with:
+            self._filled_with = cascades
+            for number, cascade in enumerate(cascades):
+                self._rows[4 * number : 4 * number + 4], self._rows[8, number] = cascade.clip_from_world, cascade.texel
+            self._block.fill(self._rows)
         GL.glBindBufferBase(GL.GL_UNIFORM_BUFFER, 1, self._block.name)
         GL.glBindTextureUnit(8, shadow_map)
         GL.glBindTextureUnit(9, self._sky_texture)

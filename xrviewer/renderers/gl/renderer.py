@@ -24,6 +24,7 @@ from .lighting import Lighting
 from .shadows import Shadows
 from .surfaces import Surfaces
 
+_GLOWS_KEPT = 5
 _MOST_RESORTED = 20_000  # Sorting more than this again would cost a frame.
 
 
@@ -46,6 +47,15 @@ class _Shown:
         self.see_through = np.flatnonzero(visible & styles.blends)
         self.scratch = DrawList(scene, styles)
         self.lighting = Lighting(scene.replica.scene, layout)
+        self._visible = visible
+        self._glowing = {bytes([number]): DrawList(scene, styles) for number in range(_GLOWS_KEPT)}
+
+    def glowing(self, which: Array) -> DrawList:
+        """The same few things glow for many frames, so their lists are kept."""
+        if (key := which.tobytes()) not in self._glowing:
+            self._glowing[key] = self._glowing.pop(next(iter(self._glowing))).fill(which[self._visible[which]])
+        self._glowing[key] = self._glowing.pop(key)
+        return self._glowing[key]
 
     def sort(self, shot: Shot) -> None:
         """Near and small things first, so that what they hide is never shaded. It is redone every few steps."""
@@ -61,7 +71,8 @@ class _Shown:
             )
 
     def close(self) -> None:
-        for part in (self.solid, self.scratch, self.lighting):
+        self.lighting.close()
+        for part in (self.solid, self.scratch, *self._glowing.values()):
             part.close()
 
 
@@ -69,7 +80,7 @@ class GLRenderer:
     def __init__(self, *, defers: bool) -> None:
         """`defers` shades in a compute shader wherever there is no MSAA."""
         self._deferred = Deferred() if defers else None
-        self._views = ViewBlock()
+        self.views = ViewBlock()
         self._surfaces = Surfaces(anisotropy=1 if is_software() else 8)
         self._sketch = GpuSketch(self._surfaces)
         self._shadows = Shadows(2048)
@@ -109,12 +120,10 @@ class GLRenderer:
         cascades = []
         if light := shown.lighting.main:
             state = (shown, scene.replica.moves)
-            cascades = self._shadows.update(
-                light, shot.wearer, state, self._views, lambda: self._draw_casters(scene, shown)
-            )
+            cascades = self._shadows.update(light, shot.wearer, state, lambda: self._draw_casters(scene, shown))
         GL.glFlush()  # The GPU can be getting on with the shadows.
         shown.lighting.bind(cascades, self._shadows.texture)
-        self._views.bind(shot.views)
+        self.views.bind(shot.views)
         target.clear_depth()  # The sky covers whatever is left, so the colour needs no clearing.
         views, batches = len(shot.views), list(shown.solid.batches(len(shot.views)))
         if self._deferred and not target.samples and self._deferred.can_draw(scene):
@@ -132,8 +141,7 @@ class GLRenderer:
     def highlight(self, shot: Shot, which: Array, colour: tuple[float, ...]) -> None:
         """Blends a glow over some instances, with the views and the target as they are bound."""
         if self._scene and self._styles:
-            which = which[shot.layout.visible[self._scene.replica.instances.partition[which]]]
-            glowing = self._bind(self._scene, shot.layout).scratch.fill(which)
+            glowing = self._bind(self._scene, shot.layout).glowing(which)
             self._surfaces.use_for_highlight(colour)
             for batch in glowing.batches(len(shot.views)):
                 glowing.draw(batch, len(shot.views))

@@ -27,7 +27,9 @@ class Cascade:
 class Shadows:
     def __init__(self, side: int) -> None:
         self._side = side
+        self._placed: list[object] = [None, None]
         self._drawn: list[object] = [None, None]
+        self._cascades: dict[int, Cascade] = {}
         self.texture = create(GL.glCreateTextures, GL.GL_TEXTURE_2D_ARRAY)
         GL.glTextureStorage3D(self.texture, 1, GL.GL_DEPTH_COMPONENT32F, side, side, len(_RADII))
         for name, value in (
@@ -38,32 +40,33 @@ class Shadows:
             (GL.GL_TEXTURE_WRAP_T, GL.GL_CLAMP_TO_EDGE),
         ):
             GL.glTextureParameteri(self.texture, name, value)
-        self._framebuffer = create(GL.glCreateFramebuffers)
-        GL.glNamedFramebufferDrawBuffer(self._framebuffer, GL.GL_NONE)
+        self._framebuffers, self._views = (
+            [create(GL.glCreateFramebuffers) for _ in _RADII],
+            [ViewBlock() for _ in _RADII],
+        )
+        for layer, framebuffer in enumerate(self._framebuffers):
+            GL.glNamedFramebufferDrawBuffer(framebuffer, GL.GL_NONE)
+            GL.glNamedFramebufferTextureLayer(framebuffer, GL.GL_DEPTH_ATTACHMENT, self.texture, 0, layer)
 
-    def update(
-        self, light: Light, wearer: View, state: object, views: ViewBlock, draw: Callable[[], None]
-    ) -> list[Cascade]:
+    def update(self, light: Light, wearer: View, state: object, draw: Callable[[], None]) -> list[Cascade]:
         """Redraws a map only if it has moved, or if `state`, which stands for what casts shadows, has changed."""
-        cascades = []
+        position, forward = wearer.pose.position.tolist(), wearer.pose.forward.tolist()
         for layer, radius in enumerate(radius * wearer.scale for radius in _RADII):
             # Moving in steps keeps the edges of shadows from crawling, and lets a still scene keep its maps.
-            centre = np.round((wearer.pose.position + 0.4 * radius * wearer.pose.forward) / radius * 4) * radius / 4
-            cascade = (
-                self._parallel(light, centre, radius)
-                if light.kind is LightKind.DISTANT
-                else self._spreading(light, centre, radius)
-            )
-            cascades.append(cascade)
-            if self._drawn[layer] != (drawn := (state, cascade.clip_from_world.tobytes())):
+            centre = [
+                round((p + 0.4 * radius * f) / radius * 4) * radius / 4 for p, f in zip(position, forward, strict=True)
+            ]
+            if self._placed[layer] != (placed := (light, radius, centre)):
+                aim = self._parallel if light.kind is LightKind.DISTANT else self._spreading
+                self._placed[layer], self._cascades[layer] = placed, aim(light, np.array(centre), radius)
+            if self._drawn[layer] != (drawn := (state, placed)):
                 self._drawn[layer] = drawn
-                GL.glNamedFramebufferTextureLayer(self._framebuffer, GL.GL_DEPTH_ATTACHMENT, self.texture, 0, layer)
-                GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self._framebuffer)
+                GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self._framebuffers[layer])
                 GL.glViewport(0, 0, self._side, self._side)
                 GL.glClear(GL.GL_DEPTH_BUFFER_BIT)
-                views.bind_matrices([cascade.clip_from_world])
+                self._views[layer].bind_matrix(self._cascades[layer].clip_from_world)
                 draw()
-        return cascades
+        return list(self._cascades.values())
 
     def _parallel(self, light: Light, centre: Vector, radius: float) -> Cascade:
         texel = 2 * radius / self._side
