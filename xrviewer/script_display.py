@@ -18,7 +18,7 @@ def main() -> None:
     log_to_terminal()
     logging.getLogger("xrviewer.status").setLevel(logging.WARNING)  # The terminal is the script's, or its debugger's.
 
-    from .viewing import show  # noqa: PLC0415  A library may print as it loads.
+    from .showing import show  # noqa: PLC0415  A library may print as it loads.
 
     source = ParentSource(pipe)
     try:

@@ -10,7 +10,7 @@ from .errors import XRViewerError
 from .headsets.simulated import SimulatedHeadset
 from .link.messages import FRAME
 from .link.options import RendererChoice, SceneOptions, scene_options
-from .renderers.choice import check_renderer
+from .renderers.ovrtx.installation import check_renderer
 from .wearer import Fov, Wearer, scripted_headset
 
 

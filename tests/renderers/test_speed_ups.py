@@ -6,8 +6,11 @@ from OpenGL import GL
 
 from tests.gl_objects import count_gl_objects
 from tests.stages import FLOOR, body
+from xrviewer import shapes
 from xrviewer.display.balls import Balls
+from xrviewer.display.mesh_tree import MeshTree
 from xrviewer.display.quality import LEVELS, Governor, Quality
+from xrviewer.interactions.spatial import unit
 from xrviewer.renderers import painter
 from xrviewer.renderers.gl.deferred import Deferred
 
@@ -118,3 +121,14 @@ def test_the_first_sieve_of_a_query_loses_no_ball_and_keeps_few_others(distance,
         found = balls.near(path, 0.5)
         assert set(np.flatnonzero(gaps <= 0.5)) <= set(found)
         assert distance > 100 or len(found) < 300
+
+
+def test_rays_meet_a_mesh_of_many_leaves_where_geometry_says():
+    tree, random = MeshTree(*shapes.sphere(sides=200)), np.random.default_rng(2)
+    for _ in range(30):
+        start, towards = 3 * unit(random.normal(size=3)), 0.9 * unit(random.normal(size=3))
+        step = unit(towards - start)
+        (distance,), (normal,) = tree.intersect(start[None], step[None])
+        assert distance == pytest.approx(-start @ step - np.sqrt((start @ step) ** 2 - 8), abs=1e-3)
+        assert unit(normal) == pytest.approx(start + distance * step, abs=0.03)
+    assert tree.intersect(start[None], -step[None])[0] == [np.inf]

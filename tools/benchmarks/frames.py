@@ -1,4 +1,7 @@
-"""Frame times at the default quality, GPU work included, while a hand drags a body. Arguments choose the scenes."""
+"""Frame times, GPU work included, while a hand drags a body. Arguments choose the scenes.
+
+The boxes are also drawn with 4x MSAA beside ViewerGL, and with a panel open for the frame thread's CPU time.
+"""
 
 import os
 import sys
@@ -11,35 +14,46 @@ from xrviewer.interactions.board import Board
 
 from . import stages
 from .probe import FRAME, spread, tell
+from .viewer_gl import time_viewer_gl
 
 _SETTLING = 270  # Frames.
 
 
-def dragging(probe, body, quality="Auto", panel=False, drags=True, frames=900):
+def dragging(probe, body, is_boxes):
     session = probe.session
-    session.command("set", control="quality", value=quality)
     yield from probe.until_ready()
     yield from probe.take_hold(body)
-    if panel:
-        # Off to one side, and clear of both rays.
-        session.interactor.board = Board.in_front_of(session.interactor.head.moved(np.array([-0.35, 0.25, 0])))
-    probe.right.squeeze *= drags
     yield from probe.drag(_SETTLING)
+    found = {"default": (yield from _measure(probe, 900)), "memory": probe.memory()}
+    assert bool(probe.right.held) == bool(body)
+    found["latency"] = (yield from _latency(probe)) if body else []
+    if is_boxes:
+        session.command("set", control="quality", value="4x MSAA")
+        yield from probe.drag(18)
+        found["msaa"] = yield from _measure(probe, 180)
+        session.command("set", control="quality", value="Auto")
+        probe.right.squeeze = 0
+        probe.right.point_at((0, 2, 0))
+        # The panel is off to one side, so that both rays have the scene to search.
+        session.interactor.board = Board.in_front_of(session.interactor.head.moved(np.array([-0.35, 0.25, 0])))
+        yield from probe.drag(18)
+        found["panel"] = yield from _measure(probe, 360)
+        assert all(hand.hover for hand in session.interactor.hands), "a ray met nothing"
+    return found
+
+
+def _measure(probe, frames):
+    session = probe.session
     first, time, qualities = len(probe.frames), session.status.time, set()
     for _ in probe.drag(frames):
         qualities.add(str(probe.loop.quality))
         yield
-    assert bool(probe.right.held) == bool(body and drags)
-    assert all(hand.hover for hand in session.interactor.hands[: 2 - drags]) or not panel, "a ray met nothing"
-    found = probe.timings(first)
     pace = (session.status.time - time) / (probe.frames[-1][0] - probe.frames[first - 1][0])
-    found |= {
+    return probe.timings(first) | {
         "quality": " and ".join(sorted(qualities)),
         "pace": pace,
         "device": session.status.device,
-        "memory": probe.memory(),
     }
-    return found | {"latency": (yield from _latency(probe)) if probe.right.held else []}
 
 
 def _latency(probe):
@@ -66,20 +80,22 @@ def scenes(folder):
     return found | ({"instancer_scene": (instancer[0], None)} if instancer else {})
 
 
-def describe(found):
-    physics = f"physics on {found['device']} at {found['pace']:.3f} x" if found["device"] else "no physics"
-    latency = f"  hand to picture {min(found['latency'])} to {max(found['latency'])} frames" if found["latency"] else ""
-    return (
-        f"{spread(found['work'])}  {found['quality']}  CPU {1e3 * np.median(found['cpu']):.2f} ms  {physics}{latency}"
-        f"  {sum(found['memory']):.0f} MB"
-    )
-
-
 def main():
     with tempfile.TemporaryDirectory() as folder:
         for name, (scene, body) in scenes(Path(folder)).items():
-            if name in sys.argv[1:] or not sys.argv[1:]:
-                print(f"{name:>16} {describe(tell(dragging, scene, body=body))}", flush=True)
+            if sys.argv[1:] and name not in sys.argv[1:]:
+                continue
+            found = tell(dragging, scene, body=body, is_boxes=name.endswith("boxes"))
+            usual, latency = found["default"], found["latency"]
+            print(f"{name}\n  {spread(usual['work'])}  {usual['quality']}  {sum(found['memory']):.0f} MB")
+            if body:
+                print(f"  physics on {usual['device']} at {usual['pace']:.3f} x, hand to picture in {latency} frames")
+            if "msaa" in found:
+                ours, theirs = found["msaa"]["work"], time_viewer_gl(int(name.partition("-")[0]))
+                share = np.median(ours) / np.median(theirs)
+                print(f"  4x MSAA {spread(ours)}  ViewerGL {spread(theirs)}  share {share:.3f}")
+                print(f"  CPU with both rays and a panel {spread(found['panel']['cpu'])}")
+            sys.stdout.flush()
 
 
 if __name__ == "__main__":

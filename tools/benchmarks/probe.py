@@ -116,28 +116,40 @@ class Probe:
         ]
 
 
-def main():
-    from xrviewer import viewing  # noqa: PLC0415
-
-    name, scene, view, arguments, launched = json.loads(sys.argv[1])
-    story = getattr(importlib.import_module(name.partition(":")[0]), name.partition(":")[2])
-
-    class Telling(viewing.Outputs):
+def _telling(outputs, make_probe, story, arguments):
+    class Telling(outputs):
         def __init__(self, loop, *others):
             super().__init__(loop, *others)
-            self._probe = Probe(loop, launched)
+            self._probe = make_probe(loop)
             self._story = story(self._probe, **arguments)
 
         def steer(self):
-            probe = self._probe
+            probe, start = self._probe, time.thread_time()
             try:
                 next(self._story)
             except StopIteration as end:
                 print(json.dumps(end.value))
                 self.is_ending = True
             probe.session.headset.devices = [probe.left._device(FRAME), probe.right._device(FRAME)]
+            probe._began += time.thread_time() - start  # The story is no part of the product.
 
-    with patch.object(viewing, "Outputs", Telling):
+    return Telling
+
+
+def main():
+    name, scene, view, arguments, launched = json.loads(sys.argv[1])
+    from xrviewer import viewing  # noqa: PLC0415
+
+    def show(source, settings):
+        from xrviewer import showing  # noqa: PLC0415  As in the product, the source is started first.
+
+        story = getattr(importlib.import_module(name.partition(":")[0]), name.partition(":")[2])
+        with patch.object(
+            showing, "Outputs", _telling(showing.Outputs, lambda loop: Probe(loop, launched), story, arguments)
+        ):
+            showing.show(source, settings)
+
+    with patch.object(viewing, "_show", show):
         viewing.view(scene, **{"headset": "simulated", "renderer": "gl", "mirror": False, "eye_size": EYE_SIZE} | view)
 
 

@@ -36,7 +36,7 @@ _WINDOW = 90  # Frames.
 _TOO_MANY_LATE = {True: 3, False: 12}  # In the window, with MSAA and without. A sharp picture is worth more.
 _GPU_SHARE = 0.5  # Of a late frame. Any less, and drawing worse would not have saved it.
 _HEADROOM = 0.8  # Of the period, which the next level up must be expected to stay within.
-_SETTLING = 4  # Frames after a change, which are late for making new images, or timed before it.
+_SETTLING = 3  # Frames after a change, which are late for making new images, or timed before it.
 
 
 class Governor:
@@ -54,18 +54,20 @@ class Governor:
         if self._age <= _SETTLING:
             return
         self._recent.append((cpu, gpu))
-        late = (
-            sum(cpu + gpu > period > cpu and gpu > _GPU_SHARE * period for cpu, gpu in self._recent)
-            if cpu + gpu > period
-            else 0
-        )
-        if late >= _TOO_MANY_LATE[LEVELS[self.level].samples > 0] and self.level < len(LEVELS) - 1:
-            self._patience *= 2 if self._has_risen else 1
-            self._move(+1)
+        if cpu + gpu > period:
+            if self._must_fall(gpu, period):
+                self._patience *= 2 if self._has_risen else 1
+                self._move(+1)
         elif self.level and self._age >= self._patience and self._age % _WINDOW == 0:
             growth = LEVELS[self.level - 1].weight / LEVELS[self.level].weight
             if statistics.quantiles((cpu + growth * gpu for cpu, gpu in self._recent), n=20)[-1] < _HEADROOM * period:
                 self._move(-1)
+
+    def _must_fall(self, newest: float, period: float) -> bool:
+        has_msaa = LEVELS[self.level].samples > 0
+        late = sum(cpu + gpu > period > cpu and gpu > _GPU_SHARE * period for cpu, gpu in self._recent)
+        is_hopeless = has_msaa and len(self._recent) == 1 and newest > period
+        return self.level < len(LEVELS) - 1 and (is_hopeless or late >= _TOO_MANY_LATE[has_msaa])
 
     def _move(self, step: int) -> None:
         self.level, self._age, self._has_risen = self.level + step, 0, step < 0

@@ -3,19 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any
 
 import numpy as np
-from embreex import mesh_construction, rtcore, rtcore_scene
 
 from xrviewer.interactions.queries import Hit
 from xrviewer.interactions.spatial import Array, Vector, length, unit
 
 from .balls import Balls
 from .layout import Extents, Layout
+from .mesh_tree import MeshTree, slabs
 from .replica import Replica
 
-_DEVICE = rtcore.EmbreeDevice()
 _ANYWHERE = 1e6  # [m]
 _AROUND = np.array([unit(np.array(v) - 1.0) for v in np.ndindex(3, 3, 3) if sum(c != 1 for c in v) in (1, 3)])
 _MOST_FELT = 16  # Bodies that a touch tries, the nearest first.
@@ -25,7 +23,7 @@ class Rays:
     def __init__(self, replica: Replica, extents: Extents, layout: Layout) -> None:
         self._replica = replica
         self._extents = extents
-        self._trees: dict[int, tuple[Any, Array | None]] = {}
+        self._trees: dict[int, MeshTree] = {}
         self.show(layout)
 
     def show(self, layout: Layout) -> None:
@@ -53,9 +51,8 @@ class Rays:
         if not len(rows):
             return None
         centres, halves = self._boxes(rows)
-        paces = 1 / np.where(steps == 0, 1e-30, steps)
-        middles, spans = (centres[:, None] - starts) * paces, (halves[:, None] + 1e-5) * np.abs(paces)
-        enter, leave = (middles - spans).max(axis=2, initial=0), (middles + spans).min(axis=2, initial=1)
+        enter, leave = slabs(centres, halves + 1e-5, starts, steps)
+        enter, leave = np.maximum(enter, 0), np.minimum(leave, 1)
         pairs, segments = (enter <= leave).nonzero()
         # Progress counts segments along the path. The nearest boxes usually hold the answer, and end the search.
         best: tuple[float, int, Vector] | None = None
@@ -135,16 +132,14 @@ class Rays:
         except np.linalg.LinAlgError:  # It is hidden.
             return np.full(len(starts), np.inf), np.zeros_like(starts)
         origin = placed[:, 3] + node[:, 3] + self._offsets[row]
-        rays = (((starts - origin) @ to_mesh.T).astype(np.float32), (steps @ to_mesh.T).astype(np.float32))
-        found = self._tree(int(instances.mesh[instance])).run(*rays, output=1)
-        is_hit = found["primID"] >= 0
-        return np.where(is_hit, found["tfar"], np.inf), np.where(is_hit[:, None], found["Ng"], 0) @ to_mesh
+        distances, normals = self._tree(int(instances.mesh[instance])).intersect(
+            (starts - origin) @ to_mesh.T, steps @ to_mesh.T
+        )
+        return distances, normals @ to_mesh
 
-    def _tree(self, key: int) -> Any:
-        moved = self._replica.deformed.get(key)
-        if key not in self._trees or self._trees[key][1] is not moved:
-            mesh, tree = self._replica.meshes[key], rtcore_scene.EmbreeScene(_DEVICE, robust=True)
-            points = (mesh.vertices if moved is None else moved)[:, :3]
-            mesh_construction.TriangleMesh(tree, np.ascontiguousarray(points), mesh.triangles.astype(np.int32))
-            self._trees[key] = (tree, moved)
-        return self._trees[key][0]
+    def _tree(self, key: int) -> MeshTree:
+        mesh = self._replica.meshes[key]
+        vertices = self._replica.deformed.get(key, mesh.vertices)
+        if key not in self._trees or self._trees[key].vertices is not vertices:
+            self._trees[key] = MeshTree(vertices, mesh.triangles)
+        return self._trees[key]

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections import deque
 from dataclasses import fields
 
@@ -56,15 +57,14 @@ class Replica:
         match piece:
             case Mesh():
                 self.meshes[piece.key] = piece
-                self.mesh_boxes[piece.key] = np.array(
-                    [piece.vertices[:, :3].min(axis=0), piece.vertices[:, :3].max(axis=0)]
-                )
+                axes = np.ascontiguousarray(piece.vertices[:, :3].T)
+                self.mesh_boxes[piece.key] = np.array([axes.min(axis=1), axes.max(axis=1)])
             case Material():
                 self.materials[piece.key] = piece
             case Instances():
                 self._batches[piece.key] = piece
             case Outline():
-                self.prim_index |= {path: len(self.paths) + number for number, path in enumerate(piece.paths)}
+                self.prim_index.update(zip(piece.paths, itertools.count(len(self.paths))))
                 self.paths += piece.paths
                 self.types += piece.types
                 self.ends = np.concatenate([self.ends, piece.ends])

@@ -5,7 +5,7 @@ from __future__ import annotations
 import ctypes
 import os
 import sys
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,6 +16,7 @@ from OpenGL.GL import shaders
 from xrviewer.errors import GraphicsError
 from xrviewer.interactions.spatial import Array
 
+_PIXELS_A_STEP = 1 << 18
 _SHADERS = Path(__file__).with_name("shaders")
 
 
@@ -103,15 +104,25 @@ def blank_texture(width: int, height: int, internal_format: int, levels: int = 1
 
 def image_texture(pixels: Array, *, srgb: bool) -> int:
     """From RGBA, uint8 or float16, bottom row first. It has mipmaps."""
+    *_, name = upload_texture(pixels, srgb=srgb)
+    return name
+
+
+def upload_texture(pixels: Array, *, srgb: bool) -> Iterator[int]:
+    """As `image_texture`, in steps that each fit in a frame. Every step yields its name."""
     height, width = pixels.shape[:2]
     is_half = pixels.dtype == np.float16
     internal_format = GL.GL_RGBA16F if is_half else GL.GL_SRGB8_ALPHA8 if srgb else GL.GL_RGBA8
     name = blank_texture(width, height, internal_format, levels=max(width, height).bit_length())
-    pixels = np.ascontiguousarray(pixels)
-    kind = GL.GL_HALF_FLOAT if is_half else GL.GL_UNSIGNED_BYTE
-    GL.glTextureSubImage2D(name, 0, 0, 0, width, height, GL.GL_RGBA, kind, ctypes.c_void_p(pixels.ctypes.data))
+    kind, step = GL.GL_HALF_FLOAT if is_half else GL.GL_UNSIGNED_BYTE, max(_PIXELS_A_STEP // width, 1)
+    for bottom in range(0, height, step):
+        strip = np.ascontiguousarray(pixels[bottom : bottom + step])
+        GL.glTextureSubImage2D(
+            name, 0, 0, bottom, width, len(strip), GL.GL_RGBA, kind, ctypes.c_void_p(strip.ctypes.data)
+        )
+        yield name
     GL.glGenerateTextureMipmap(name)
-    return name
+    yield name
 
 
 def vertex_array(*sizes: int) -> int:

@@ -34,6 +34,8 @@ class Target:
 
     def part(self, scale: float) -> Target:
         """The bottom left of the same images, for two views at a lower resolution. It is not to be closed."""
+        if scale == 1:
+            return self
         part = copy.copy(self)
         part.size = (2 * max(round(self.size[0] / 2 * scale), 1), max(round(self.size[1] * scale), 1))
         return part

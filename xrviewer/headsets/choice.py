@@ -31,7 +31,7 @@ class Headsets:
             except HeadsetError as error:
                 if choice == "openxr":
                     raise
-                log.info("Simulating a headset until there is one. %s", error)
+                log.info("Simulating a headset. %s", error)
                 self._lookout = Lookout(context)
         width, height = eye_size or ((640, 480) if is_software() else (1280, 960))
         frustum = Frustum.symmetric(math.radians(90), width / height)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import itertools
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 from OpenGL import GL
 
 from xrviewer.display.replica import Replica
-from xrviewer.graphics.objects import Buffer, image_texture, vertex_array
+from xrviewer.graphics.objects import Buffer, upload_texture, vertex_array
 from xrviewer.interactions.spatial import Array
 from xrviewer.link.scene import Instances, Material, Mesh, Texture
 from xrviewer.link.sketch import Repaint
@@ -37,18 +38,12 @@ class GpuScene:
         self._tables = self._instances, self._nodes, self._materials = Buffer(), Buffer(), Buffer()
         self._rows = np.empty((0, 24), np.float32)
         self._colours: Array | None = None
-        self._loaded = 0
+        self._loading = self._load_pieces()
         self._moves = -1
 
     def load(self, seconds: float) -> bool:
         replica, deadline = self.replica, time.perf_counter() + seconds
-        while self._loaded < len(replica.pieces):
-            match piece := replica.pieces[self._loaded]:
-                case Mesh():
-                    self._add_mesh(piece)
-                case Texture():
-                    self._add_texture(piece)
-            self._loaded += 1
+        while next(self._loading):
             if time.perf_counter() > deadline:
                 return False
         if replica.is_complete and self.instances is not replica.instances:
@@ -70,6 +65,7 @@ class GpuScene:
             GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, binding, table.name)
 
     def close(self) -> None:
+        self._loading = iter(())  # It refers back to this, which would keep the scene until a collection.
         for buffer in (self.vertices, self.indices, *self._tables):
             buffer.close()
         GL.glDeleteTextures(list(self.textures.values()))
@@ -95,12 +91,22 @@ class GpuScene:
         GL.glVertexArrayVertexBuffer(self.vertex_array, 0, self.vertices.name, 0, VERTEX_BYTES)
         GL.glVertexArrayElementBuffer(self.vertex_array, self.indices.name)
 
-    def _add_texture(self, texture: Texture) -> None:
-        if texture.key in self.textures:
-            GL.glDeleteTextures([self.textures[texture.key]])
-        self.textures[texture.key] = image_texture(texture.pixels, srgb=texture.srgb)
-        if texture.pixels[::4, ::4, 3].min() == (255 if texture.pixels.dtype == np.uint8 else 1):
-            self.opaque_textures.add(texture.key)
+    def _load_pieces(self) -> Iterator[bool]:
+        """Yields True after each small step, and False whenever there is nothing left to do."""
+        for number in itertools.count():
+            while number == len(self.replica.pieces):
+                yield False
+            match piece := self.replica.pieces[number]:
+                case Mesh():
+                    self._add_mesh(piece)
+                case Texture():
+                    for name in upload_texture(piece.pixels, srgb=piece.srgb):
+                        self.textures[piece.key] = name
+                        yield True
+                    step = max(4, max(piece.pixels.shape) // 512)
+                    if piece.pixels[::step, ::step, 3].min() == (255 if piece.pixels.dtype == np.uint8 else 1):
+                        self.opaque_textures.add(piece.key)
+            yield True
 
     def _fill_tables(self, instances: Instances) -> None:
         self.instances = instances

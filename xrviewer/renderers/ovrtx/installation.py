@@ -5,6 +5,9 @@ from __future__ import annotations
 import os
 from importlib.util import find_spec
 
+from xrviewer.errors import GraphicsError
+from xrviewer.link.options import RendererChoice
+
 VERDICT = "xrviewer marker check: "
 """Begins the line on which the check's own process gives its result."""
 
@@ -33,3 +36,11 @@ def go_offline() -> None:
 def cause(error: BaseException) -> str:
     """On one line, with no full stop."""
     return " ".join(str(error).split()).rstrip(".") or type(error).__name__
+
+
+def check_renderer(choice: RendererChoice) -> None:
+    """Before anything is opened."""
+    if choice not in ("auto", "ovrtx", "gl"):
+        raise ValueError(f"There is no renderer {choice!r}.")
+    if choice == "ovrtx" and (missing := what_is_missing()):
+        raise GraphicsError(missing)

@@ -1,18 +1,13 @@
-"""Our whole frame with 4x MSAA and physics running, beside Newton's ViewerGL drawing the same two views and no more."""
+"""Newton's ViewerGL, at its defaults, drawing both eyes' views of the boxes while nothing simulates."""
 
 import math
-import tempfile
 import time
-from pathlib import Path
-
-import numpy as np
 
 from . import stages
-from .frames import dragging
-from .probe import EYE_SIZE, spread, tell
+from .probe import EYE_SIZE
 
 
-def viewer_gl(count):
+def time_viewer_gl(count):
     import pyglet  # noqa: PLC0415
 
     pyglet.options["headless"] = True
@@ -37,16 +32,3 @@ def viewer_gl(count):
         times.append(time.perf_counter() - start)
     viewer.close()
     return times[5:]
-
-
-def main():
-    with tempfile.TemporaryDirectory() as folder:
-        for count in (1000, 10_000):
-            scene, body = stages.boxes(Path(folder), count), stages.front_box(count)
-            ours, theirs = tell(dragging, scene, body=body, quality="4x MSAA", frames=300)["work"], viewer_gl(count)
-            share = np.median(ours) / np.median(theirs)
-            print(f"{count:>6} boxes  ours {spread(ours)}  ViewerGL {spread(theirs)}  share {share:.3f}", flush=True)
-
-
-if __name__ == "__main__":
-    main()
