@@ -123,8 +123,10 @@ def test_the_first_sieve_of_a_query_loses_no_ball_and_keeps_few_others(distance,
         assert distance > 100 or len(found) < 300
 
 
-def test_rays_meet_a_mesh_of_many_leaves_where_geometry_says():
-    tree, random = MeshTree(*shapes.sphere(sides=200)), np.random.default_rng(2)
+@pytest.mark.parametrize("is_shuffled", [False, True])
+def test_rays_meet_a_large_mesh_where_geometry_says(is_shuffled):
+    (vertices, triangles), random = shapes.sphere(sides=202), np.random.default_rng(2)
+    tree = MeshTree(vertices, random.permutation(triangles) if is_shuffled else triangles)
     for _ in range(30):
         start, towards = 3 * unit(random.normal(size=3)), 0.9 * unit(random.normal(size=3))
         step = unit(towards - start)
@@ -132,3 +134,4 @@ def test_rays_meet_a_mesh_of_many_leaves_where_geometry_says():
         assert distance == pytest.approx(-start @ step - np.sqrt((start @ step) ** 2 - 8), abs=1e-3)
         assert unit(normal) == pytest.approx(start + distance * step, abs=0.03)
     assert tree.intersect(start[None], -step[None])[0] == [np.inf]
+    assert ("_embree" in vars(tree)) == is_shuffled, "both ways have been tried"

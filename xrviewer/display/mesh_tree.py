@@ -1,7 +1,12 @@
-"""Rays at one mesh, through Embree. A large mesh's tree would take frames to build, so it grows leaf by leaf."""
+"""Rays at one mesh.
+
+Embree takes several frames to build a large mesh's tree. So runs of its triangles get a box each, and the few triangles
+in the boxes that a ray crosses are tested in NumPy. Embree has the small meshes, and those in no useful order.
+"""
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,40 +15,54 @@ from embreex import mesh_construction, rtcore, rtcore_scene
 from xrviewer.interactions.spatial import Array
 
 _DEVICE = rtcore.EmbreeDevice()
-_LEAF, _BOXED = 1024, 32  # Triangles in a leaf, and in each of the boxes that say whether a ray comes near it.
+_SMALL, _RUN, _MOST_TESTS = 1024, 32, 20_000  # Triangles; triangles in a box; pairs of a ray and a triangle.
 
 
 class MeshTree:
     def __init__(self, vertices: Array, triangles: Array) -> None:
         self.vertices, self._triangles = vertices, triangles
-        self._leaves: dict[int, Any] = {}
         self._boxes: tuple[Array, Array] | None = None
-        if len(triangles) > _LEAF:
+        if len(triangles) > _SMALL:
             corners = np.ascontiguousarray(vertices[:, :3].T).take(triangles.ravel(), axis=1)
-            firsts = np.arange(0, triangles.size, 3 * _BOXED)
+            firsts = np.arange(0, triangles.size, 3 * _RUN)
             low, high = (extreme.reduceat(corners, firsts, axis=1).T for extreme in (np.minimum, np.maximum))
             self._boxes = (low + high) / 2, (high - low) / 2 + 1e-5 * np.abs([low, high]).max()
 
     def intersect(self, starts: Array, steps: Array) -> tuple[Array, Array]:
         """For each ray: how many steps away the hit is, or infinity, and the outward normal there."""
-        distances, normals = np.full(len(starts), np.inf), np.zeros((len(starts), 3))
-        leaves = [0]
         if self._boxes:
             enter, leave = slabs(*self._boxes, starts, steps)
-            boxes = np.flatnonzero((np.maximum(enter, 0) <= leave).any(axis=1))
-            leaves = np.unique(boxes * _BOXED // _LEAF).tolist()
-        for leaf in leaves:
-            found = self._leaf(leaf).run(starts.astype(np.float32), steps.astype(np.float32), output=1)
-            is_nearer = (found["primID"] >= 0) & (found["tfar"] < distances)
-            distances[is_nearer], normals[is_nearer] = found["tfar"][is_nearer], found["Ng"][is_nearer]
+            runs, rays = (np.maximum(enter, 0) <= leave).nonzero()
+            if len(runs) * _RUN <= _MOST_TESTS:
+                return self._test(runs, rays, starts, steps)
+            self._boxes = None
+        found = self._embree.run(starts.astype(np.float32), steps.astype(np.float32), output=1)
+        is_hit = found["primID"] >= 0
+        return np.where(is_hit, found["tfar"], np.inf), np.where(is_hit[:, None], found["Ng"], 0.0)
+
+    def _test(self, runs: Array, rays: Array, starts: Array, steps: Array) -> tuple[Array, Array]:
+        """By Cramer's rule."""
+        triangles = self._triangles.take((runs[:, None] * _RUN + np.arange(_RUN)).ravel(), axis=0, mode="clip")
+        rays, (a, b, c) = rays.repeat(_RUN), self.vertices[triangles.T, :3].astype(float)
+        step, offset, faces = steps[rays], starts[rays] - a, np.cross(b - a, c - a)
+        swept = np.cross(offset, step)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            t, u, v = np.einsum("kij,kij->ki", [offset, c - a, a - b], [faces, swept, swept]) / -(step * faces).sum(
+                axis=1
+            )
+            hits = np.flatnonzero((t >= 0) & (u >= -1e-9) & (v >= -1e-9) & (u + v <= 1 + 1e-9) & np.isfinite(t))
+        distances, normals = np.full(len(starts), np.inf), np.zeros((len(starts), 3))
+        for hit in hits[np.argsort(-t[hits])]:
+            distances[rays[hit]], normals[rays[hit]] = t[hit], faces[hit]
         return distances, normals
 
-    def _leaf(self, number: int) -> Any:
-        if number not in self._leaves:
-            used, local = np.unique(self._triangles[number * _LEAF : (number + 1) * _LEAF], return_inverse=True)
-            leaf = self._leaves[number] = rtcore_scene.EmbreeScene(_DEVICE, robust=True)
-            mesh_construction.TriangleMesh(leaf, self.vertices[used, :3], local.reshape(-1, 3).astype(np.int32))
-        return self._leaves[number]
+    @cached_property
+    def _embree(self) -> Any:
+        tree = rtcore_scene.EmbreeScene(_DEVICE, robust=True)
+        mesh_construction.TriangleMesh(
+            tree, np.ascontiguousarray(self.vertices[:, :3]), self._triangles.astype(np.int32)
+        )
+        return tree
 
 
 def slabs(centres: Array, halves: Array, starts: Array, steps: Array) -> tuple[Array, Array]:
