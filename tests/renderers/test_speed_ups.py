@@ -17,12 +17,11 @@ from xrviewer.renderers.gl.deferred import Deferred
 PERIOD = 1 / 90
 
 
-def picture(xr, monkeypatch, *, defers, scale=1.0):
-    """With no MSAA."""
+def picture(xr, monkeypatch, *, defers, scale=1.0, samples=0):
     xr.eyes()
     monkeypatch.setattr(painter, "is_software", lambda: not defers)
     loop, headset = xr._loop, xr._headset
-    monkeypatch.setattr(type(loop), "quality", Quality(0, scale))
+    monkeypatch.setattr(type(loop), "quality", Quality(samples, scale))
     loop.painter = painter.Painter()
     for _ in range(2):  # The second frame starts from what the first left behind.
         loop.paint_eyes(headset.eyes, target := headset.acquire(scale))
@@ -41,6 +40,12 @@ def test_shading_in_a_compute_shader_gives_the_rasterisers_picture(simulate, cor
     difference = np.abs(forward - deferred).max(axis=2)
     assert len(draws) == 2 and forward.std() > 3, "it is not blank"
     assert (difference > 3).mean() < 0.002
+
+
+def test_resolving_msaa_in_a_compute_shader_gives_the_drivers_picture(simulate, monkeypatch):
+    xr = simulate("playground", eye_size=(250, 190))
+    drivers, ours = (picture(xr, monkeypatch, defers=defers, samples=4) for defers in (False, True))
+    assert np.abs(drivers - ours).max() <= 1 < np.abs(ours - picture(xr, monkeypatch, defers=True)).max()
 
 
 @pytest.mark.parametrize("defers", [False, True])
@@ -86,7 +91,7 @@ def govern(gpu_of, seconds=20, cpu=0.002, governor=None):
 
 @pytest.mark.parametrize(
     ("plain", "chosen"),
-    [(0.002, Quality(4)), (0.0035, Quality(2)), (0.008, Quality(0)), (0.015, Quality(0, 0.7)), (1, Quality(0, 0.5))],
+    [(0.0015, Quality(4)), (0.003, Quality(2)), (0.008, Quality(0)), (0.015, Quality(0, 0.7)), (1, Quality(0, 0.5))],
 )
 def test_msaa_goes_before_resolution_and_no_more_goes_than_must(plain, chosen):
     governor, late = govern(lambda quality: plain * quality.weight)

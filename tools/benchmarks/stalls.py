@@ -17,15 +17,13 @@ def hook(*_):
 """
 _SCRIPT = """
 import time, xrviewer
-from xrviewer.physics.runtime import newton
-from newton.examples.basic.example_basic_shapes import Example
+from tests.scripting.scripts import Script, box_model
 viewer = xrviewer.ViewerXR(headset="simulated", mirror=False, eye_size={size}, num_frames=100, report={report!r})
-example = Example(viewer, newton.examples.default_args())
+script = Script(viewer, box_model(worlds=16, at=5))
 while viewer.is_running():
     end = time.perf_counter() + 0.2
     while time.perf_counter() < end: pass
-    example.step()
-    example.render()
+    script.run()
 """
 
 

@@ -43,9 +43,9 @@ class Extents:
     def __init__(self, replica: Replica) -> None:
         self._replica = replica
         instances = replica.instances
-        boxes = np.zeros((max(replica.mesh_boxes, default=0) + 1, 2, 3), np.float32)
-        for key, box in replica.mesh_boxes.items():
-            boxes[key] = box
+        boxes = np.zeros((max(replica.trees, default=0) + 1, 2, 3), np.float32)
+        for key, tree in replica.trees.items():
+            boxes[key] = tree.box
         self.mesh_boxes = boxes
         centres, halves = boxes.mean(axis=1)[instances.mesh], np.ptp(boxes, axis=1)[instances.mesh] / 2
         self.centres: Array = np.einsum("nij,nj->ni", instances.matrix[:, :, :3], centres) + instances.matrix[:, :, 3]

@@ -22,11 +22,13 @@ class MeshTree:
     def __init__(self, vertices: Array, triangles: Array) -> None:
         self.vertices, self._triangles = vertices, triangles
         self._boxes: tuple[Array, Array] | None = None
+        axes = np.ascontiguousarray(vertices[:, :3].T)
+        self.box = np.array([axes.min(axis=1), axes.max(axis=1)])
         if len(triangles) > _SMALL:
-            corners = np.ascontiguousarray(vertices[:, :3].T).take(triangles.ravel(), axis=1)
+            corners = axes.take(triangles.ravel(), axis=1)
             firsts = np.arange(0, triangles.size, 3 * _RUN)
             low, high = (extreme.reduceat(corners, firsts, axis=1).T for extreme in (np.minimum, np.maximum))
-            self._boxes = (low + high) / 2, (high - low) / 2 + 1e-5 * np.abs([low, high]).max()
+            self._boxes = (low + high) / 2, (high - low) / 2 + 1e-5 * np.abs(self.box).max()
 
     def intersect(self, starts: Array, steps: Array) -> tuple[Array, Array]:
         """For each ray: how many steps away the hit is, or infinity, and the outward normal there."""

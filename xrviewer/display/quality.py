@@ -33,9 +33,11 @@ FULL_RESOLUTION = LEVELS.index(Quality(0))
 CONTROL = Control("quality", "Quality", "choice", 0, len(LEVELS), 1, 0, choices=("Auto", *map(str, LEVELS)))
 
 _WINDOW = 90  # Frames.
-_TOO_MANY_LATE = {True: 3, False: 12}  # In the window, with MSAA and without. A sharp picture is worth more.
+# With MSAA, and without. It is given up while there is time to spare, which a compositor needs too. Resolution is not.
+_BUDGET = {True: 0.8, False: 1.0}  # Of the period.
+_TOO_MANY_LATE = {True: 3, False: 12}  # In the window.
 _GPU_SHARE = 0.5  # Of a late frame. Any less, and drawing worse would not have saved it.
-_HEADROOM = 0.8  # Of the period, which the next level up must be expected to stay within.
+_HEADROOM = 0.85  # Of its budget, which the next level up must be expected to stay within.
 _SETTLING = 3  # Frames after a change, which are late for making new images, or timed before it.
 
 
@@ -54,19 +56,21 @@ class Governor:
         if self._age <= _SETTLING:
             return
         self._recent.append((cpu, gpu))
-        if cpu + gpu > period:
-            if self._must_fall(gpu, period):
+        budget = period * _BUDGET[LEVELS[self.level].samples > 0]
+        if cpu + gpu > budget:
+            if self._must_fall(gpu, budget):
                 self._patience *= 2 if self._has_risen else 1
                 self._move(+1)
         elif self.level and self._age >= self._patience and self._age % _WINDOW == 0:
-            growth = LEVELS[self.level - 1].weight / LEVELS[self.level].weight
-            if statistics.quantiles((cpu + growth * gpu for cpu, gpu in self._recent), n=20)[-1] < _HEADROOM * period:
+            better = LEVELS[self.level - 1]
+            growth, budget = better.weight / LEVELS[self.level].weight, period * _BUDGET[better.samples > 0]
+            if statistics.quantiles((cpu + growth * gpu for cpu, gpu in self._recent), n=20)[-1] < _HEADROOM * budget:
                 self._move(-1)
 
-    def _must_fall(self, newest: float, period: float) -> bool:
+    def _must_fall(self, newest: float, budget: float) -> bool:
         has_msaa = LEVELS[self.level].samples > 0
-        late = sum(cpu + gpu > period > cpu and gpu > _GPU_SHARE * period for cpu, gpu in self._recent)
-        is_hopeless = has_msaa and len(self._recent) == 1 and newest > period
+        late = sum(cpu + gpu > budget > cpu and gpu > _GPU_SHARE * budget for cpu, gpu in self._recent)
+        is_hopeless = has_msaa and len(self._recent) == 1 and newest > budget
         return self.level < len(LEVELS) - 1 and (is_hopeless or late >= _TOO_MANY_LATE[has_msaa])
 
     def _move(self, step: int) -> None:

@@ -23,7 +23,7 @@ class Rays:
     def __init__(self, replica: Replica, extents: Extents, layout: Layout) -> None:
         self._replica = replica
         self._extents = extents
-        self._trees: dict[int, MeshTree] = {}
+        self._deformed: dict[int, MeshTree] = {}
         self.show(layout)
 
     def show(self, layout: Layout) -> None:
@@ -138,8 +138,8 @@ class Rays:
         return distances, normals @ to_mesh
 
     def _tree(self, key: int) -> MeshTree:
-        mesh = self._replica.meshes[key]
-        vertices = self._replica.deformed.get(key, mesh.vertices)
-        if key not in self._trees or self._trees[key].vertices is not vertices:
-            self._trees[key] = MeshTree(vertices, mesh.triangles)
-        return self._trees[key]
+        if (vertices := self._replica.deformed.get(key)) is None:
+            return self._replica.trees[key]
+        if key not in self._deformed or self._deformed[key].vertices is not vertices:
+            self._deformed[key] = MeshTree(vertices, self._replica.meshes[key].triangles)
+        return self._deformed[key]

@@ -15,6 +15,8 @@ from xrviewer.link.options import SceneOptions
 from xrviewer.link.scene import Bodies, Instances, Material, Mesh, Outline, Piece, Scene
 from xrviewer.link.sketch import Sketch, blended
 
+from .mesh_tree import MeshTree
+
 _LONGEST_DELAY = 1.5  # [s]
 _NEARLY = 0.97  # Beyond this a blend is not worth its cost.
 _DELAY_DECAY = 0.98  # For each snapshot.
@@ -28,7 +30,8 @@ class Replica:
         self.is_complete = False
         self.meshes: dict[int, Mesh] = {}
         self.materials: dict[int, Material] = {}
-        self.mesh_boxes: dict[int, Array] = {}
+        self.trees: dict[int, MeshTree] = {}
+        """Of the meshes as they came, before any deformation."""
         self.instances = _no_instances()
         self.paths: list[str] = []
         self.types: list[str] = []
@@ -57,8 +60,7 @@ class Replica:
         match piece:
             case Mesh():
                 self.meshes[piece.key] = piece
-                axes = np.ascontiguousarray(piece.vertices[:, :3].T)
-                self.mesh_boxes[piece.key] = np.array([axes.min(axis=1), axes.max(axis=1)])
+                self.trees[piece.key] = MeshTree(piece.vertices, piece.triangles)
             case Material():
                 self.materials[piece.key] = piece
             case Instances():

@@ -61,6 +61,11 @@ def _transform(pose: Pose) -> Any:
     return wp.transform(*pose.row.tolist())
 
 
+def _likeness(collider: Collider) -> object:
+    placing = np.concatenate([collider.size, collider.pose.row]).astype(np.float32) + 0
+    return collider.kind, collider.polyhedron, collider.density, placing.tobytes()
+
+
 class _Builder:
     def __init__(self, mechanism: Mechanism) -> None:
         self._mechanism = mechanism
@@ -71,6 +76,7 @@ class _Builder:
         self._joints: dict[Joint, int] = {}
         self._free_joints: dict[int, int] = {}
         self._meshes: dict[Polyhedron, Any] = {}
+        self._weights: dict[object, tuple[Any, Any, Any]] = {}
         self._colliders: defaultdict[int, list[int]] = defaultdict(list)
         for index, collider in enumerate(mechanism.colliders):
             self._colliders[collider.body].append(index)
@@ -122,8 +128,14 @@ class _Builder:
         body, builder = self._mechanism.bodies[index], self._builder
         link = builder.add_link(xform=_transform(body.pose), label=body.path, is_kinematic=body.kinematic)
         self._links[index] = link
+        # Adding up masses is most of what Newton's builder spends on a shape, so bodies that are alike share the sum.
+        likeness = tuple(_likeness(self._mechanism.colliders[collider]) for collider in self._colliders[index])
         for collider in self._colliders[index]:
-            self._add_shape(collider)
+            self._add_shape(collider, weighs=likeness not in self._weights)
+        sums = builder.body_mass[link], builder.body_com[link], builder.body_inertia[link]
+        builder.body_mass[link], builder.body_com[link], builder.body_inertia[link] = self._weights.setdefault(
+            likeness, sums
+        )
         self._set_mass(link, body)
         builder.body_qd[link] = wp.spatial_vector(*body.velocity.tolist(), *body.spin.tolist())
 
@@ -139,14 +151,14 @@ class _Builder:
             inertia = np.eye(3) * 0.4 * mass * _BARE_RADIUS**2
         builder.body_mass[link], builder.body_inv_mass[link] = mass, 1 / mass
         builder.body_inertia[link] = wp.mat33(*inertia.ravel().tolist())
-        builder.body_inv_inertia[link] = wp.mat33(*np.linalg.pinv(inertia).ravel().tolist())
+        builder.body_inv_inertia[link] = wp.mat33(*np.linalg.pinv(inertia, hermitian=True).ravel().tolist())
         if body.centre_of_mass is not None:
             builder.body_com[link] = wp.vec3(*body.centre_of_mass.tolist())
 
-    def _add_shape(self, index: int) -> None:
+    def _add_shape(self, index: int, *, weighs: bool = False) -> None:
         collider, builder = self._mechanism.colliders[index], self._builder
         config = newton.ModelBuilder.ShapeConfig(
-            density=collider.density,
+            density=collider.density * weighs,
             mu=collider.friction,
             restitution=collider.restitution,
             collision_group=collider.group,

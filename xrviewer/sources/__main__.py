@@ -18,6 +18,7 @@ from xrviewer.link.process import link_to_parent
 
 def main() -> None:
     pipe, (options, generation) = link_to_parent(LAST_WORDS)
+    gc.set_threshold(100_000)  # At the usual 700, collecting takes a fifth of the time that physics needs to start.
 
     from .choice import open_source  # noqa: PLC0415  USD may print as it loads.
 

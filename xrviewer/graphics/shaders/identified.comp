@@ -3,6 +3,7 @@
 #include "surface.glsl"
 #include "instances.glsl"
 #include "shade.glsl"
+#include "srgb.glsl"
 
 layout(local_size_x = 16, local_size_y = 8) in;
 layout(location = 0) uniform uint triangle_bits;
@@ -55,7 +56,6 @@ void main() {
     vec3 colour = identity == 0
         ? soften_highlights(sky_towards(normalize(ray), 0))
         : on_triangle(identity, eye[view].xyz, mat3(ray_from[0] * 2 / size.x, ray_from[1] * 2 / size.y, ray));
-    colour = clamp(colour, 0.0, 1.0);
-    imageStore(colours, at, vec4(mix(12.92 * colour, 1.055 * pow(colour, vec3(1 / 2.4)) - 0.055, greaterThan(colour, vec3(0.0031308))), 1));
+    imageStore(colours, at, encoded(colour));
     imageStore(identities, at, uvec4(0));  // It is ready for the next frame, which saves a clear.
 }
