@@ -17,11 +17,12 @@ from xrviewer.renderers.gl.deferred import Deferred
 PERIOD = 1 / 90
 
 
-def picture(xr, monkeypatch, *, defers, scale=1.0, samples=0):
+def picture(xr, monkeypatch, *, defers, scale=1.0):
+    """With no MSAA."""
     xr.eyes()
     monkeypatch.setattr(painter, "is_software", lambda: not defers)
     loop, headset = xr._loop, xr._headset
-    monkeypatch.setattr(type(loop), "quality", Quality(samples, scale))
+    monkeypatch.setattr(type(loop), "quality", Quality(0, scale))
     loop.painter = painter.Painter()
     for _ in range(2):  # The second frame starts from what the first left behind.
         loop.paint_eyes(headset.eyes, target := headset.acquire(scale))
@@ -40,12 +41,6 @@ def test_shading_in_a_compute_shader_gives_the_rasterisers_picture(simulate, cor
     difference = np.abs(forward - deferred).max(axis=2)
     assert len(draws) == 2 and forward.std() > 3, "it is not blank"
     assert (difference > 3).mean() < 0.002
-
-
-def test_resolving_msaa_in_a_compute_shader_gives_the_drivers_picture(simulate, monkeypatch):
-    xr = simulate("playground", eye_size=(250, 190))
-    drivers, ours = (picture(xr, monkeypatch, defers=defers, samples=4) for defers in (False, True))
-    assert np.abs(drivers - ours).max() <= 1 < np.abs(ours - picture(xr, monkeypatch, defers=True)).max()
 
 
 @pytest.mark.parametrize("defers", [False, True])

@@ -52,11 +52,10 @@ class Target:
         GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self.framebuffer)
         GL.glViewport(0, 0, *self.size)
 
-    def resolve(self, into: Target, *, colour: bool = True) -> None:
-        """Its depth, in any case."""
-        planes = GL.GL_DEPTH_BUFFER_BIT | (GL.GL_COLOR_BUFFER_BIT if colour else 0)
+    def resolve(self, into: Target) -> None:
+        both = GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT
         GL.glBlitNamedFramebuffer(
-            self.framebuffer, into.framebuffer, 0, 0, *self.size, 0, 0, *self.size, planes, GL.GL_NEAREST
+            self.framebuffer, into.framebuffer, 0, 0, *self.size, 0, 0, *self.size, both, GL.GL_NEAREST
         )
 
     def copy(self, part: Rectangle, into: Target, where: Rectangle) -> None:

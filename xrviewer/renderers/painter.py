@@ -8,7 +8,6 @@ from dataclasses import replace
 
 from OpenGL import GL
 
-from xrviewer.graphics.computed import ComputedColour
 from xrviewer.graphics.objects import is_software
 from xrviewer.graphics.target import Target, fitted
 
@@ -24,7 +23,6 @@ _HIGHLIGHT_LEAD = (2.0, 2.0**16)  # Two pixels of slope and, depth being a float
 class Painter:
     def __init__(self, make_tracer: Callable[[Renderer], PathTracer] | None = None) -> None:
         self._geometry = geometry = GLRenderer(defers=not is_software())
-        self._resolver = None if is_software() else ComputedColour("resolve.comp")
         self._tracer = make_tracer(geometry) if make_tracer else None
         self._eyes_are_traced = False
         self.renderer: Renderer | PathTracer = self._tracer or geometry
@@ -66,10 +64,7 @@ class Painter:
                 self._draw_over_traced(shot, over) if is_traced else self._overlays.draw(over, shot)
         if canvas is not target:
             with _our_state():
-                canvas.resolve(target, colour=self._resolver is None)
-                if self._resolver:
-                    GL.glBindTextureUnit(0, canvas.colour)
-                    self._resolver.fill(target)
+                canvas.resolve(target)
 
     def _draw_over_traced(self, shot: Shot, overlay: Overlay) -> None:
         if overlay.highlights:

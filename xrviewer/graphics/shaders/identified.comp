@@ -3,7 +3,6 @@
 #include "surface.glsl"
 #include "instances.glsl"
 #include "shade.glsl"
-#include "srgb.glsl"
 
 layout(local_size_x = 16, local_size_y = 8) in;
 layout(location = 0) uniform uint triangle_bits;
@@ -40,8 +39,10 @@ vec3 on_triangle(uint identity, vec3 seen_from, mat3 rays) {
     vec3 weights = clamp(vec3(1 - uv.x - uv.y, uv), 1e-6, 1.0);
     weights /= weights.x + weights.y + weights.z;
     bool is_floor = mesh.z != 0;
-    describe_surface(instance, seen_from + (is_floor ? hit : corners * weights), normals * weights, tints * weights, seen_from);
-    vec3 pixel = abs(along_ray(rays[2] + rays[0], face, height) - hit) + abs(along_ray(rays[2] + rays[1], face, height) - hit);
+    vec3 position = seen_from + (is_floor ? hit : corners * weights);
+    describe_surface(instance, position, normals * weights, tints * weights, seen_from);
+    vec3 pixel = abs(along_ray(rays[2] + rays[0], face, height) - hit)
+               + abs(along_ray(rays[2] + rays[1], face, height) - hit);
     vec3 n = smooth_normal(face);
     return shade(n, n, 1, is_floor, pixel.xy).rgb;
 }
@@ -56,6 +57,8 @@ void main() {
     vec3 colour = identity == 0
         ? soften_highlights(sky_towards(normalize(ray), 0))
         : on_triangle(identity, eye[view].xyz, mat3(ray_from[0] * 2 / size.x, ray_from[1] * 2 / size.y, ray));
-    imageStore(colours, at, encoded(colour));
+    colour = clamp(colour, 0.0, 1.0);
+    vec3 srgb = mix(12.92 * colour, 1.055 * pow(colour, vec3(1 / 2.4)) - 0.055, greaterThan(colour, vec3(0.0031308)));
+    imageStore(colours, at, vec4(srgb, 1));
     imageStore(identities, at, uvec4(0));  // It is ready for the next frame, which saves a clear.
 }
