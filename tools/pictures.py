@@ -2,10 +2,12 @@
 
 import os
 import subprocess
+import sys
 import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 from PIL import Image
 
 import xrviewer
@@ -33,6 +35,14 @@ def playground():
         xr.right.point_at((0.3, 0, 1.22))
         xr.run(0.6)
         save("playground", xr.eyes()[0])
+
+
+def examples():
+    names = "basic_urdf", "cloth_hanging", "domino_spiral", "basic_joints"
+    with tempfile.TemporaryDirectory() as folder:
+        subprocess.run([sys.executable, "-m", "tools.examples", folder, *names], check=True)
+        pairs = [np.asarray(Image.open(f"{folder}/{name}.png").resize((720, 360))) for name in names]
+    save("examples", np.vstack([np.hstack(pairs[:2]), np.hstack(pairs[2:])]))
 
 
 def panel():
@@ -96,3 +106,4 @@ if __name__ == "__main__":
     overview("partitions")
     overview("robot-cells")
     mirror()
+    examples()

@@ -32,8 +32,8 @@ print("begun", flush=True)
 
 @pytest.fixture
 def launch(tmp_path):
-    def begin(rest, options="", asks=True):
-        (tmp_path / "script.py").write_text(BEGINNING.format(options=options, asks=asks) + rest)
+    def begin(rest, options=""):
+        (tmp_path / "script.py").write_text(BEGINNING.format(options=options, asks=True) + rest)
         environment = os.environ | {"PYTHONPATH": str(ROOT), "DISPLAY": ""}
         pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
         return running([sys.executable, "script.py"], cwd=tmp_path, env=environment, **pipes)
@@ -78,6 +78,20 @@ def test_ctrl_c_closes_the_recording_and_the_display(launch, tmp_path):
 def test_the_script_stops_when_its_display_is_killed(launch):
     with launch("while viewer.is_running(): script.run()") as process:
         os.kill(display_of(process), signal.SIGKILL)
+        assert process.wait(30) == 0
+
+
+def test_a_script_that_never_asks_whether_to_step_is_paused_in_end_frame(tmp_path):
+    (tmp_path / "script.py").write_text(BEGINNING.format(options='paused=True, record="run.mcap"', asks=False))
+    environment = os.environ | {"PYTHONPATH": str(ROOT), "DISPLAY": ""}
+    with running([sys.executable, "script.py"], cwd=tmp_path, env=environment) as process:
+        until(
+            lambda: (tmp_path / "run.mcap").exists() and (tmp_path / "run.mcap").stat().st_size > 2000, "a first frame"
+        )
+        with pytest.raises(subprocess.TimeoutExpired):
+            process.wait(2)
+        assert len(xrviewer.Recording(tmp_path / "run.mcap")) == 1
+        os.kill(children(process.pid)[0], signal.SIGKILL)
         assert process.wait(30) == 0
 
 

@@ -66,8 +66,11 @@ class Sketchbook:
             raise ValueError(f"The mesh {name!r} has an index beyond its {len(points)} points.")
         normals = surfaces.unit_normals(points, triangles) if normals is None else _host(normals, 3)
         vertices = shapes.pack(points, normals, 0.0 if uvs is None else _host(uvs, 2))
+        placement = self.axes.to_world.matrix[None, :3].astype(np.float32)
         if not isinstance(old := self._marks.get(name), Figure):
-            old = Figure(vertices, triangles, vertices, surfaces.linear(_MESH_COLOUR if texture is None else (1, 1, 1)))
+            old = Figure(
+                vertices, triangles, placement, surfaces.linear(_MESH_COLOUR if texture is None else (1, 1, 1))
+            )
         colours = old.colours.copy() if look["colour"] is None else surfaces.linear(look["colour"])
         colours[:, 3] = old.colours[0, 3] if look["opacity"] is None else look["opacity"]
         is_same_file = isinstance(texture, str) and texture == self._textures.get(name)
@@ -77,7 +80,7 @@ class Sketchbook:
             old,
             vertices=vertices,
             triangles=triangles,
-            matrices=self.axes.to_world.matrix[None, :3].astype(np.float32),
+            matrices=placement,
             colours=colours,
             texture=old.texture if is_same_file else surfaces.pixels(texture),
             **finish,
