@@ -19,7 +19,7 @@ def _fill_the_rewind_buffer(probe):
     while probe.session.status.timeline[0] < 1:
         yield from probe.drag(180)
     probe.right.squeeze = 0
-    yield
+    yield from range(180)
     probe.frames.clear()
     return {"memory": probe.memory(), "objects": count_gl_objects()}
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from collections import OrderedDict
-
 import numpy as np
 from OpenGL import GL
 
@@ -16,7 +14,7 @@ from .lettering import LINE_PIXELS, letter
 from .overlay import Label, Overlay, Picture
 from .renderer import Shot
 
-_LABELS_KEPT = 512
+_SWEEP_EVERY = 45  # Draws. A label that none of them had is deleted.
 
 
 class OverlayRenderer:
@@ -25,10 +23,13 @@ class OverlayRenderer:
         self._geometry = geometry
         self._card, self._fade = program("card.vert", "card.frag"), program("backdrop.vert", "fade.frag")
         self._strokes, self._rows, self._no_vertices = Strokes(sides=12), Buffer(), vertex_array()
-        self._lettered: OrderedDict[str, tuple[int, int, int]] = OrderedDict()
+        self._lettered: dict[str, tuple[int, int, int]] = {}
+        self._in_use: set[str] = set()
+        self._draws = 0
 
     def draw(self, overlay: Overlay, shot: Shot) -> None:
         views = len(shot.views)
+        self._sweep()
         self._geometry.views.bind(shot.views)
         GL.glEnable(GL.GL_BLEND)
         GL.glDepthMask(False)
@@ -59,6 +60,12 @@ class OverlayRenderer:
             GL.glUniform1f(0, overlay.fade)
             GL.glDrawArraysInstanced(GL.GL_TRIANGLE_STRIP, 0, 4, views)
 
+    def _sweep(self) -> None:
+        self._draws += 1
+        if self._draws % _SWEEP_EVERY == 0:
+            GL.glDeleteTextures([self._lettered.pop(text)[0] for text in self._lettered.keys() - self._in_use])
+            self._in_use.clear()
+
     def _draw_strokes(self, strokes: list[Array], views: int) -> None:
         if count := sum(map(len, strokes)):
             self._rows.fill(np.concatenate(strokes))
@@ -68,9 +75,7 @@ class OverlayRenderer:
         if label.text not in self._lettered:
             pixels = letter(label.text)
             self._lettered[label.text] = (image_texture(pixels, srgb=True), pixels.shape[1], pixels.shape[0])
-            if len(self._lettered) > _LABELS_KEPT:
-                GL.glDeleteTextures([self._lettered.popitem(last=False)[1][0]])
-        self._lettered.move_to_end(label.text)
+        self._in_use.add(label.text)
         texture, width, height = self._lettered[label.text]
         pixel = label.line_height / LINE_PIXELS
         pose = Pose(label.position, facing(sum((view.pose.forward for view in shot.views), ZERO)))

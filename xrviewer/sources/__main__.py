@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import os
+import platform
 import threading
 import time
 from collections.abc import Callable
@@ -49,6 +51,8 @@ def _collect_garbage() -> None:
     gc.unfreeze()
     gc.collect()
     gc.freeze()
+    if platform.libc_ver()[0] == "glibc":  # It would keep the last stage's whole rewind buffer for itself.
+        ctypes.CDLL(None).malloc_trim(0)
 
 
 def _finish_anyway(pipe: Pipe, close: Callable[[], None]) -> None:
