@@ -94,7 +94,9 @@ class Playback:
         self._rewind()
 
     def frames_due(self, elapsed_frames: int) -> int:
-        self._owed = min(self._owed + elapsed_frames * self.controls["time_scale"], MOST_FRAMES_A_TICK)
+        # Steps this slow can never catch up, and would only keep the display waiting for longer.
+        most = 1 if elapsed_frames > 1 and self._cost > MOST_FRAMES_A_TICK * FRAME else MOST_FRAMES_A_TICK
+        self._owed = min(self._owed + elapsed_frames * self.controls["time_scale"], most)
         due = int(self._owed + 1e-6)
         self._owed -= due
         self._pace.append((elapsed_frames, due))
