@@ -100,7 +100,7 @@ def launch(folder, *arguments, program=("-m", "xrviewer"), **environment):
     return running(command, env=os.environ | {"DISPLAY": ""} | environment, **options)
 
 
-@pytest.mark.parametrize("moment", ["", "Reading", "Preparing physics", "Physics is running"])
+@pytest.mark.parametrize("moment", ["", "Simulating a headset", "Preparing physics", "Physics is running"])
 def test_ctrl_c_at_any_moment_ends_everything_and_closes_the_recording(stage, tmp_path, moment):
     cache = {"WARP_CACHE_PATH": str(tmp_path / "cold")} if moment == "Preparing physics" else {}
     with launch(tmp_path, stage(FLOOR, TABLE, BOX), **cache) as process:
@@ -109,7 +109,7 @@ def test_ctrl_c_at_any_moment_ends_everything_and_closes_the_recording(stage, tm
             until(lambda: any((tmp_path / "cold").glob("*/wp_*")), "a compile")
         interrupt(process)
     assert "Traceback" not in (tmp_path / "output").read_text()
-    if moment not in ("", "Reading"):
+    if moment not in ("", "Simulating a headset"):
         assert (tmp_path / "run.mcap").read_bytes().endswith(b"MCAP0\r\n")
         assert xrviewer.Recording(tmp_path / "run.mcap")[0].bodies == ["/Box"]
 

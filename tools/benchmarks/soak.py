@@ -42,8 +42,8 @@ def soaking(probe, frames):
     for change in range(_CHANGES):
         yield from probe.drag(frames // _CHANGES)
         probe.frames.clear()
-        yield from _open(probe, _OTHERS[change % len(_OTHERS)])
         print(change, probe.memory(), file=sys.stderr)
+        yield from _open(probe, _OTHERS[change % len(_OTHERS)])
     return before, (yield from _fill_the_rewind_buffer(probe))
 
 
