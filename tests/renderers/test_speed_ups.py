@@ -17,12 +17,11 @@ from xrviewer.renderers.gl.deferred import Deferred
 PERIOD = 1 / 90
 
 
-def picture(xr, monkeypatch, *, defers, scale=1.0):
-    """With no MSAA."""
+def picture(xr, monkeypatch, *, defers, scale=1.0, samples=0):
     xr.eyes()
     monkeypatch.setattr(painter, "is_software", lambda: not defers)
     loop, headset = xr._loop, xr._headset
-    monkeypatch.setattr(type(loop), "quality", Quality(0, scale))
+    monkeypatch.setattr(type(loop), "quality", Quality(samples, scale))
     loop.painter = painter.Painter()
     for _ in range(2):  # The second frame starts from what the first left behind.
         loop.paint_eyes(headset.eyes, target := headset.acquire(scale))
@@ -41,6 +40,18 @@ def test_shading_in_a_compute_shader_gives_the_rasterisers_picture(simulate, cor
     difference = np.abs(forward - deferred).max(axis=2)
     assert len(draws) == 2 and forward.std() > 3, "it is not blank"
     assert (difference > 3).mean() < 0.002
+
+
+@pytest.mark.parametrize("name", ["playground", "partitions"])
+def test_with_msaa_a_compute_shader_smooths_edges_as_well_as_the_rasteriser(simulate, monkeypatch, name):
+    xr = simulate(name, eye_size=(800, 600))
+    fine = (picture(xr, monkeypatch, defers=False) / 255) ** 2.2
+    truth = 255 * fine.reshape(150, 4, 400, 4, 3).mean(axis=(1, 3)) ** (1 / 2.2)
+    jagged, forward, deferred = (
+        np.square(picture(xr, monkeypatch, defers=defers, scale=0.25, samples=samples) - truth).mean()
+        for defers, samples in ((True, 0), (False, 4), (True, 4))
+    )
+    assert deferred < 1.05 * forward and deferred < jagged / 2
 
 
 @pytest.mark.parametrize("defers", [False, True])

@@ -48,8 +48,8 @@ def program(vertex: str, fragment: str | None, *defines: str) -> int:
     return _link(((vertex, GL.GL_VERTEX_SHADER), (fragment, GL.GL_FRAGMENT_SHADER)), defines)
 
 
-def compute_program(name: str) -> int:
-    return _link(((name, GL.GL_COMPUTE_SHADER),), ())
+def compute_program(name: str, *defines: str) -> int:
+    return _link(((name, GL.GL_COMPUTE_SHADER),), defines)
 
 
 def _link(stages: Iterable[tuple[str | None, int]], defines: Iterable[str]) -> int:

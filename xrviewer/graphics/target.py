@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+from functools import cached_property
 
 import numpy as np
 from OpenGL import GL
@@ -17,15 +18,30 @@ Rectangle = tuple[int, int, int, int]
 
 class Target:
     def __init__(
-        self, width: int, height: int, samples: int = 0, levels: int = 1, *, colour: int = 0, depth: int = 0
+        self,
+        width: int,
+        height: int,
+        samples: int = 0,
+        levels: int = 1,
+        *,
+        colour: int = 0,
+        depth: int = 0,
+        colour_format: int = GL.GL_SRGB8_ALPHA8,
     ) -> None:
         """Makes whichever of the two textures it is not given."""
         self.size, self.samples = (width, height), samples
         self._owned: list[int] = []
-        self.colour = colour or self._texture(GL.GL_SRGB8_ALPHA8, samples, levels)
+        self.colour = colour or self._texture(colour_format, samples, levels)
         self.depth = depth or self._texture(GL.GL_DEPTH_COMPONENT32F, samples)
         self.framebuffer = create(GL.glCreateFramebuffers)
         self.attach(self.colour, self.depth)
+
+    @cached_property
+    def encoded_colour(self) -> int:
+        """A multisampled target's colour as plain bytes. A shader can store into those, and not into sRGB."""
+        self._owned.append(view := int(GL.glGenTextures(1)))
+        GL.glTextureView(view, GL.GL_TEXTURE_2D_MULTISAMPLE, self.colour, GL.GL_RGBA8, 0, 1, 0, 1)
+        return view
 
     def attach(self, colour: int, depth: int) -> None:
         self.colour, self.depth = colour, depth

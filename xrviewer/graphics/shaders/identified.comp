@@ -6,8 +6,17 @@
 
 layout(local_size_x = 16, local_size_y = 8) in;
 layout(location = 0) uniform uint triangle_bits;
+#ifdef MULTISAMPLED
+layout(binding = 0, r32ui) uniform uimage2DMS identities;
+layout(binding = 1, rgba8) writeonly uniform image2DMS colours;
+#define SAMPLES imageSamples(identities)
+#define SAMPLE(at, number) at, number
+#else
 layout(binding = 0, r32ui) uniform uimage2D identities;
 layout(binding = 1, rgba8) writeonly uniform image2D colours;
+#define SAMPLES 1
+#define SAMPLE(at, number) at
+#endif
 layout(std430, binding = 6) readonly buffer Vertices { mat3x4 vertices[]; };  // Position, normal, UV and colour.
 layout(std430, binding = 7) readonly buffer Indices { uint indices[]; };
 
@@ -47,18 +56,29 @@ vec3 on_triangle(uint identity, vec3 seen_from, mat3 rays) {
     return shade(n, n, 1, is_floor, pixel.xy).rgb;
 }
 
+vec4 encoded(vec3 colour) {
+    colour = clamp(colour, 0.0, 1.0);
+    return vec4(mix(12.92 * colour, 1.055 * pow(colour, vec3(1 / 2.4)) - 0.055, greaterThan(colour, vec3(0.0031308))), 1);
+}
+
 void main() {
     ivec2 at = ivec2(gl_GlobalInvocationID.xy), size = imageSize(colours) / ivec2(view_count, 1);
     int view = at.x / size.x;
     if (view >= view_count || at.y >= size.y) return;
     mat3 ray_from = mat3(ray_from_clip[view]);
     vec3 ray = ray_from * vec3((vec2(at.x % size.x, at.y) + 0.5) / size * 2 - 1, 1);
-    uint identity = imageLoad(identities, at).x;
-    vec3 colour = identity == 0
-        ? soften_highlights(sky_towards(normalize(ray), 0))
-        : on_triangle(identity, eye[view].xyz, mat3(ray_from[0] * 2 / size.x, ray_from[1] * 2 / size.y, ray));
-    colour = clamp(colour, 0.0, 1.0);
-    vec3 srgb = mix(12.92 * colour, 1.055 * pow(colour, vec3(1 / 2.4)) - 0.055, greaterThan(colour, vec3(0.0031308)));
-    imageStore(colours, at, vec4(srgb, 1));
-    imageStore(identities, at, uvec4(0));  // It is ready for the next frame, which saves a clear.
+    mat3 rays = mat3(ray_from[0] * 2 / size.x, ray_from[1] * 2 / size.y, ray);
+    uint shaded = 0;
+    vec4 colour;
+    for (int i = 0; i < SAMPLES; i++) {
+        uint identity = imageLoad(identities, SAMPLE(at, i)).x;
+        if (i == 0 || identity != shaded) {
+            shaded = identity;
+            colour = encoded(identity == 0
+                ? soften_highlights(sky_towards(normalize(ray), 0))
+                : on_triangle(identity, eye[view].xyz, rays));
+        }
+        imageStore(colours, SAMPLE(at, i), colour);
+        imageStore(identities, SAMPLE(at, i), uvec4(0));  // It is ready for the next frame, which saves a clear.
+    }
 }

@@ -78,7 +78,7 @@ class _Shown:
 
 class GLRenderer:
     def __init__(self, *, defers: bool) -> None:
-        """`defers` shades in a compute shader wherever there is no MSAA."""
+        """`defers` shades plain surfaces in a compute shader."""
         self._deferred = Deferred() if defers else None
         self.views = ViewBlock()
         self._surfaces = Surfaces(anisotropy=1 if is_software() else 8)
@@ -126,7 +126,7 @@ class GLRenderer:
         self.views.bind(shot.views)
         target.clear_depth()  # The sky covers whatever is left, so the colour needs no clearing.
         views, batches = len(shot.views), list(shown.solid.batches(len(shot.views)))
-        if self._deferred and not target.samples and self._deferred.can_draw(scene):
+        if self._deferred and self._deferred.can_draw(scene, target):
             self._deferred.draw(scene, shown.solid, (batch for batch in batches if batch.is_plain), target, views)
             self._draw_surfaces(scene, shown.solid, (batch for batch in batches if not batch.is_plain), views)
             self._sketch.draw_solid(views)
