@@ -7,12 +7,14 @@ from OpenGL import GL
 from tests.gl_objects import count_gl_objects
 from tests.stages import FLOOR, body
 from xrviewer import shapes
-from xrviewer.display.balls import Balls
+from xrviewer.display.bounds import Bounds
 from xrviewer.display.mesh_tree import MeshTree
+from xrviewer.display.placement import Placement
 from xrviewer.display.quality import LEVELS, Governor, Quality
-from xrviewer.interactions.spatial import unit
+from xrviewer.interactions.spatial import Pose, slerp, unit
 from xrviewer.renderers import painter
 from xrviewer.renderers.gl.deferred import Deferred
+from xrviewer.renderers.gl.gpu_nodes import GpuNodes
 
 PERIOD = 1 / 90
 
@@ -121,17 +123,17 @@ def test_a_level_that_only_looks_affordable_is_tried_ever_more_rarely():
 
 @pytest.mark.parametrize("distance", [0, 100, 10_000])
 @pytest.mark.parametrize("points", [1, 2, 6])
-def test_the_first_sieve_of_a_query_loses_no_ball_and_keeps_few_others(distance, points):
-    random, balls = np.random.default_rng(points), Balls(3000)
-    balls.centres[:], balls.radii[:] = distance + random.uniform(-9, 9, (3, 3000)), random.uniform(0, 0.5, 3000)
-    balls.settle()
+def test_the_first_sieve_of_a_query_loses_no_box_and_keeps_few_others(distance, points):
+    random, bounds = np.random.default_rng(points), Bounds(3000)
+    centres, halves = distance + random.uniform(-9, 9, (3000, 3)), random.uniform(0, 0.9, (3000, 3))
+    bounds.fit(slice(None), centres, halves)
     for _ in range(20):
         path = distance + random.uniform(-5, 5, 3) + random.uniform(-1, 1, (points, 3)).cumsum(axis=0)
         dense = np.stack([np.interp(np.linspace(0, points - 1, 200), range(points), axis) for axis in path.T], axis=1)
-        gaps = np.linalg.norm(dense[:, None] - balls.centres.T, axis=2).min(axis=0) - balls.radii
-        found = balls.near(path, 0.5)
-        assert set(np.flatnonzero(gaps <= 0.5)) <= set(found)
-        assert distance > 100 or len(found) < 300
+        gaps = (np.abs(dense[:, None] - centres) - halves).max(axis=2).min(axis=0)
+        found = set(bounds.near(path[0], 0.5) if points == 1 else (box for _, box, _ in bounds.along(path)))
+        gaps -= 0.5 * (points == 1)
+        assert set(np.flatnonzero(gaps <= -1e-7 * distance)) <= found <= set(np.flatnonzero(gaps < 0.05))
 
 
 @pytest.mark.parametrize("is_shuffled", [False, True])
@@ -146,3 +148,38 @@ def test_rays_meet_a_large_mesh_where_geometry_says(is_shuffled):
         assert unit(normal) == pytest.approx(start + distance * step, abs=0.03)
     assert tree.intersect(start[None], -step[None])[0] == [np.inf]
     assert ("_embree" in vars(tree)) == is_shuffled, "both ways have been tried"
+
+
+def between_snapshots(count, blend):
+    """Half of the quaternions change sign on the way, which is no turn at all."""
+    random = np.random.default_rng(count)
+    before = random.normal(size=(count, 7))
+    after = (before + random.normal(size=(count, 7)) / 5) * np.where(
+        np.arange(7) < 3, 1, random.choice([-1, 1], (count, 1))
+    )
+    for poses in (before, after):
+        poses[:, 3:] /= np.linalg.norm(poses[:, 3:], axis=1, keepdims=True)
+    return Placement(before.astype(np.float32), after.astype(np.float32), blend, random.normal(size=(3, 3, 4)))
+
+
+@pytest.mark.parametrize("count", [0, 7, 700])
+@pytest.mark.parametrize("blend", [0.0, 0.5, 1.0])
+def test_rays_and_the_gpu_both_have_bodies_on_the_way_between_two_snapshots(simulate, count, blend):
+    placement = between_snapshots(count, blend)
+    poses = [
+        Pose(a.position + blend * (b.position - a.position), slerp(a.orientation, b.orientation, blend))
+        for a, b in zip(map(Pose.from_row, placement.before), map(Pose.from_row, placement.after), strict=True)
+    ]
+    expected = np.array([np.eye(4)[:3], *(pose.matrix[:3] for pose in poses), *placement.animated])
+    some = np.array([count + 3, 0, count // 2, count, count + 1])
+    assert placement.nodes_of(some) == pytest.approx(expected[some], abs=1e-5)
+    for n in range(min(count, 7)):
+        assert placement.pose_of(n).matrix == pytest.approx(poses[n].matrix, abs=1e-5)
+
+    simulate("playground", eye_size=(8, 8)).eyes()  # For its OpenGL context.
+    nodes, drawn = GpuNodes(), np.empty(expected.shape, np.float32)
+    nodes.begin(Placement(placement.after, placement.after, 1.0, 0 * placement.animated))
+    nodes.move(Placement(placement.after[::-1], placement.before, 0.3, 2 * placement.animated))
+    nodes.move(placement)
+    GL.glGetNamedBufferSubData(nodes.matrices.name, 0, drawn.nbytes, drawn)
+    assert drawn == pytest.approx(expected, abs=1e-5)

@@ -94,8 +94,9 @@ class Feedback:
     def _highlight(self, overlay: Overlay, control: HandControl) -> None:
         world, target = self._session.world, control.grab or control.hover
         if target and target.body is not None and not world.refusal(target.body):
-            instances = np.flatnonzero(world.replica.instances.node == 1 + target.body)
-            overlay.highlights.append((instances, _HELD_GLOW if control.grab else _HOVER_GLOW))
+            overlay.highlights.append(
+                (world.replica.carried_by(target.body), _HELD_GLOW if control.grab else _HOVER_GLOW)
+            )
 
     def _spring(self, overlay: Overlay, control: HandControl, force: float) -> None:
         assert control.grab

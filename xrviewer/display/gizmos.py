@@ -116,7 +116,7 @@ class _Drawing:
         return rows[layout.visible[partitions] & np.isfinite(rows).all(axis=1)]
 
     def _on_bodies(self, bodies: Array, points: Array) -> Array:
-        nodes = self._replica.nodes[1 + bodies]
+        nodes = self._replica.placement.nodes_of(1 + bodies)
         return np.asarray(np.einsum("nij,nj->ni", nodes[:, :, :3], points) + nodes[:, :, 3])
 
     def _wires(self, wires: Wires, scale: float) -> Array:

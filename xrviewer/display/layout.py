@@ -46,7 +46,6 @@ class Extents:
         boxes = np.zeros((max(replica.trees, default=0) + 1, 2, 3), np.float32)
         for key, tree in replica.trees.items():
             boxes[key] = tree.box
-        self.mesh_boxes = boxes
         centres, halves = boxes.mean(axis=1)[instances.mesh], np.ptp(boxes, axis=1)[instances.mesh] / 2
         self.centres: Array = np.einsum("nij,nj->ni", instances.matrix[:, :, :3], centres) + instances.matrix[:, :, 3]
         """Of each instance, in its node's space."""
@@ -57,7 +56,7 @@ class Extents:
 
     def centres_and_halves(self, which: Array) -> tuple[Array, Array]:
         """Of the boxes around some instances, where they are now."""
-        nodes = self._replica.nodes.take(self._replica.instances.node[which], axis=0)
+        nodes = self._replica.placement.nodes_of(self._replica.instances.node[which])
         turns = nodes[:, :, :3]
         centres = np.einsum("nij,nj->ni", turns, self.centres.take(which, axis=0)) + nodes[:, :, 3]
         return centres, np.einsum("nij,nj->ni", np.abs(turns), self.halves.take(which, axis=0))

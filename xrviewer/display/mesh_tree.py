@@ -14,6 +14,8 @@ from embreex import mesh_construction, rtcore, rtcore_scene
 
 from xrviewer.interactions.spatial import Array
 
+from .bounds import slabs
+
 _DEVICE = rtcore.EmbreeDevice()
 _SMALL, _RUN, _MOST_TESTS = 1024, 32, 20_000  # Triangles; triangles in a box; pairs of a ray and a triangle.
 
@@ -27,20 +29,19 @@ class MeshTree:
         if len(triangles) > _SMALL:
             corners = axes.take(triangles.ravel(), axis=1)
             firsts = np.arange(0, triangles.size, 3 * _RUN)
-            low, high = (extreme.reduceat(corners, firsts, axis=1).T for extreme in (np.minimum, np.maximum))
+            low, high = (extreme.reduceat(corners, firsts, axis=1) for extreme in (np.minimum, np.maximum))
             self._boxes = (low + high) / 2, (high - low) / 2 + 1e-5 * np.abs(self.box).max()
 
     def intersect(self, starts: Array, steps: Array) -> tuple[Array, Array]:
-        """For each ray: how many steps away the hit is, or infinity, and the outward normal there."""
+        """For each ray: how many steps away the hit is, or infinity, and the outward normal of a hit."""
         if self._boxes:
             enter, leave = slabs(*self._boxes, starts, steps)
-            runs, rays = (np.maximum(enter, 0) <= leave).nonzero()
+            rays, runs = (enter <= leave).nonzero()
             if len(runs) * _RUN <= _MOST_TESTS:
                 return self._test(runs, rays, starts, steps)
             self._boxes = None
         found = self._embree.run(starts.astype(np.float32), steps.astype(np.float32), output=1)
-        is_hit = found["primID"] >= 0
-        return np.where(is_hit, found["tfar"], np.inf), np.where(is_hit[:, None], found["Ng"], 0.0)
+        return np.where(found["primID"] >= 0, found["tfar"], np.inf), found["Ng"]
 
     def _test(self, runs: Array, rays: Array, starts: Array, steps: Array) -> tuple[Array, Array]:
         """By Cramer's rule."""
@@ -49,9 +50,7 @@ class MeshTree:
         step, offset, faces = steps[rays], starts[rays] - a, np.cross(b - a, c - a)
         swept = np.cross(offset, step)
         with np.errstate(divide="ignore", invalid="ignore"):
-            t, u, v = np.einsum("kij,kij->ki", [offset, c - a, a - b], [faces, swept, swept]) / -(step * faces).sum(
-                axis=1
-            )
+            t, u, v = np.vecdot([offset, c - a, a - b], [faces, swept, swept]) / -np.vecdot(step, faces)
             hits = np.flatnonzero((t >= 0) & (u >= -1e-9) & (v >= -1e-9) & (u + v <= 1 + 1e-9) & np.isfinite(t))
         distances, normals = np.full(len(starts), np.inf), np.zeros((len(starts), 3))
         for hit in hits[np.argsort(-t[hits])]:
@@ -65,10 +64,3 @@ class MeshTree:
             tree, np.ascontiguousarray(self.vertices[:, :3]), self._triangles.astype(np.int32)
         )
         return tree
-
-
-def slabs(centres: Array, halves: Array, starts: Array, steps: Array) -> tuple[Array, Array]:
-    """After how many steps each ray's line enters each box, and leaves it: [boxes, rays]. A miss leaves first."""
-    paces = 1 / np.where(steps == 0, 1e-30, steps)
-    middles, spans = (centres[:, None] - starts) * paces, halves[:, None] * np.abs(paces)
-    return (middles - spans).max(axis=2), (middles + spans).min(axis=2)

@@ -1,17 +1,18 @@
-"""Ray queries against what is visible: balls and then boxes in NumPy to find candidates, and Embree on their meshes."""
+"""Ray queries against what is visible: boxes in NumPy to find candidates, and then their meshes."""
 
 from __future__ import annotations
 
 from collections.abc import Collection
+from functools import lru_cache
 
 import numpy as np
 
 from xrviewer.interactions.queries import Hit
-from xrviewer.interactions.spatial import Array, Vector, length, unit
+from xrviewer.interactions.spatial import ZERO, Array, Vector, length, unit
 
-from .balls import Balls
+from .bounds import Bounds, Carriers
 from .layout import Extents, Layout
-from .mesh_tree import MeshTree, slabs
+from .mesh_tree import MeshTree
 from .replica import Replica
 
 _ANYWHERE = 1e6  # [m]
@@ -24,11 +25,13 @@ class Rays:
         self._replica = replica
         self._extents = extents
         self._deformed: dict[int, MeshTree] = {}
+        # A hand stays on the same few instances for many frames.
+        self._inverse_of = lru_cache(maxsize=256)(lambda instance: _inverse(replica.instances.matrix[instance]))
         self.show(layout)
 
     def show(self, layout: Layout) -> None:
         """Each row is a visible instance. Those that bodies carry come first."""
-        instances, extents, body_count = self._replica.instances, self._extents, len(self._replica.poses)
+        instances, extents, body_count = self._replica.instances, self._extents, len(self._replica.scene.bodies.paths)
         is_visible = layout.visible[instances.partition]
         is_carried = (instances.node > 0) & (instances.node <= body_count)
         carried = np.flatnonzero(is_visible & is_carried)
@@ -36,32 +39,23 @@ class Rays:
         self._offsets = layout.offsets[instances.partition[self._shown]].astype(np.float32)
         self._nodes = instances.node[self._shown]
         self._animated = np.flatnonzero(self._nodes > body_count)
-        self._balls = Balls(len(self._shown))
+        self._bounds = Bounds(len(self._shown))
         self._fit(np.flatnonzero(self._nodes == 0))
-        # A ball about a body's origin holds its instance however it turns, so a move only shifts the ball.
-        self._carriers, self._carried_offsets = instances.node[carried] - 1, self._offsets[: len(carried)].T.copy()
-        reaches = np.abs(extents.centres[carried]) + extents.halves[carried]
-        self._balls.radii[: len(carried)] = np.linalg.norm(reaches, axis=1)
+        # A cube about a body's origin holds its instance however it turns, so a move only shifts the cube.
+        self._carriers = Carriers(instances.node[carried] - 1, self._offsets[: len(carried)])
+        reaches = np.linalg.norm(np.abs(extents.centres[carried]) + extents.halves[carried], axis=1, keepdims=True)
+        self._bounds.fit(slice(len(carried)), ZERO[None], reaches.repeat(3, axis=1))
         self._moves = -1
 
     def cast(self, path: Array, ignore: Collection[int] = ()) -> Hit | None:
-        starts, steps, rows = path[:-1], path[1:] - path[:-1], self._near(path)
-        if ignore:
-            rows = rows[~np.isin(self._nodes[rows], [1 + body for body in ignore])]
-        if not len(rows):
-            return None
-        centres, halves = self._boxes(rows)
-        enter, leave = slabs(centres, halves + 1e-5, starts, steps)
-        enter, leave = np.maximum(enter, 0), np.minimum(leave, 1)
-        pairs, segments = (enter <= leave).nonzero()
-        # Progress counts segments along the path. The nearest boxes usually hold the answer, and end the search.
+        starts, steps = path[:-1], path[1:] - path[:-1]
         best: tuple[float, int, Vector] | None = None
-        candidates = zip(
-            (segments + enter[pairs, segments]).tolist(), rows[pairs].tolist(), segments.tolist(), strict=True
-        )
-        for progress, row, segment in sorted(candidates):
+        # Progress counts segments along the path. The nearest boxes usually hold the answer, and end the search.
+        for progress, row, segment in self._bounds_now().along(path):
             if best and best[0] <= progress:
                 break
+            if self._body(row) in ignore:
+                continue
             (fraction,), (normal,) = self._intersect(row, starts[segment : segment + 1], steps[segment : segment + 1])
             if fraction <= 1 and (best is None or segment + fraction < best[0]):
                 best = segment + float(fraction), row, normal
@@ -73,10 +67,10 @@ class Rays:
         return self._hit(best[1], starts[index] + step, normal, sum(map(length, steps[:index])) + length(step))
 
     def touch(self, point: Vector, reach: float) -> Hit | None:
-        rows = self._near(point[None], reach)
-        if not len(rows := rows[rows < len(self._carriers)]):
+        rows = [row for row in self._bounds_now().near(point, reach + 1e-4).tolist() if row < self._carriers.count]
+        if not rows:
             return None
-        centres, halves = self._boxes(rows)
+        centres, halves = self._boxes(np.array(rows))
         nearest = point.clip(centres - halves, centres + halves) - point
         gaps = np.linalg.norm(nearest, axis=1)
         best: tuple[float, Hit] | None = None
@@ -91,10 +85,13 @@ class Rays:
                 best = rank, self._hit(rows[n], point + distance * feeler, -feeler, distance)
         return best[1] if best else None
 
+    def _body(self, row: int) -> int | None:
+        return self._nodes.item(row) - 1 if row < self._carriers.count else None
+
     def _hit(self, row: int, point: Vector, normal: Vector, distance: float) -> Hit:
         instance, instances = self._shown[row], self._replica.instances
-        body = self._replica.body_of_node(int(self._nodes[row]))
-        return Hit(point, normal, distance, int(instances.prim[instance]), body, int(instances.partition[instance]))
+        prim, partition = instances.prim.item(instance), instances.partition.item(instance)
+        return Hit(point, normal, distance, prim, self._body(row), partition)
 
     def _boxes(self, rows: Array) -> tuple[Array, Array]:
         """Their centres and half sizes."""
@@ -108,34 +105,31 @@ class Rays:
         return np.isin(self._replica.instances.mesh[self._shown[rows]], list(self._replica.deformed))
 
     def _fit(self, rows: Array) -> None:
-        centres, halves = self._boxes(rows)
-        self._balls.centres[:, rows], self._balls.radii[rows] = centres.T, 1.001 * np.linalg.norm(halves, axis=1)
+        self._bounds.fit(rows, *self._boxes(rows))
 
-    def _near(self, path: Array, reach: float = 0.0) -> Array:
+    def _bounds_now(self) -> Bounds:
         if self._moves != self._replica.moves:
-            self._moves, positions = self._replica.moves, self._replica.poses.take(self._carriers, axis=0)[:, :3]
-            np.add(positions.T, self._carried_offsets, out=self._balls.centres[:, : len(positions)])
+            self._moves = self._replica.moves
+            self._carriers.locate(self._replica.placement, self._bounds.centres[:, : self._carriers.count])
             if len(self._animated):
                 self._fit(self._animated)
             if self._replica.deformed:
-                self._balls.radii[self._deforms(slice(None))] = _ANYWHERE
-            self._balls.settle()
-        return self._balls.near(path, reach)
+                self._fit(np.flatnonzero(self._deforms(slice(None))))
+        return self._bounds
 
     def _intersect(self, row: int, starts: Array, steps: Array) -> tuple[Array, Array]:
         """For each ray at one instance: how many steps away the hit is, and the outward normal there."""
-        instances, instance = self._replica.instances, self._shown[row]
-        node = self._replica.nodes[self._nodes[row]].astype(float)
-        placed = node[:, :3] @ instances.matrix[instance]
-        try:
-            to_mesh = np.linalg.inv(placed[:, :3])
-        except np.linalg.LinAlgError:  # It is hidden.
+        replica, instance, node = self._replica, self._shown.item(row), self._nodes.item(row)
+        to_mesh = self._inverse_of(instance)
+        if row < self._carriers.count:
+            to_mesh = to_mesh @ replica.body_pose(node - 1).inverse().matrix
+        elif node:
+            to_mesh = to_mesh @ _inverse(replica.nodes[node])
+        if not to_mesh[3, 3]:
             return np.full(len(starts), np.inf), np.zeros_like(starts)
-        origin = placed[:, 3] + node[:, 3] + self._offsets[row]
-        distances, normals = self._tree(int(instances.mesh[instance])).intersect(
-            (starts - origin) @ to_mesh.T, steps @ to_mesh.T
-        )
-        return distances, normals @ to_mesh
+        turn, tree = to_mesh[:3, :3], self._tree(replica.instances.mesh.item(instance))
+        distances, normals = tree.intersect((starts - self._offsets[row]) @ turn.T + to_mesh[:3, 3], steps @ turn.T)
+        return distances, normals @ turn
 
     def _tree(self, key: int) -> MeshTree:
         if (vertices := self._replica.deformed.get(key)) is None:
@@ -143,3 +137,11 @@ class Rays:
         if key not in self._deformed or self._deformed[key].vertices is not vertices:
             self._deformed[key] = MeshTree(vertices, self._replica.meshes[key].triangles)
         return self._deformed[key]
+
+
+def _inverse(matrix: Array) -> Array:
+    """From [3, 4] to [4, 4]. What is hidden has been shrunk to nothing, and gets zeros."""
+    try:
+        return np.linalg.inv(np.vstack([matrix, (0.0, 0.0, 0.0, 1.0)]))
+    except np.linalg.LinAlgError:
+        return np.zeros((4, 4))

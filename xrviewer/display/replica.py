@@ -8,7 +8,7 @@ from dataclasses import fields
 
 import numpy as np
 
-from xrviewer.interactions.spatial import Array, Pose, pose_matrices
+from xrviewer.interactions.spatial import Array, Pose
 from xrviewer.link.anatomy import Anatomy, Detail
 from xrviewer.link.messages import Input, Snapshot
 from xrviewer.link.options import SceneOptions
@@ -16,6 +16,7 @@ from xrviewer.link.scene import Bodies, Instances, Material, Mesh, Outline, Piec
 from xrviewer.link.sketch import Sketch, blended
 
 from .mesh_tree import MeshTree
+from .placement import Placement
 
 _LONGEST_DELAY = 1.5  # [s]
 _NEARLY = 0.97  # Beyond this a blend is not worth its cost.
@@ -38,22 +39,28 @@ class Replica:
         self.ends = np.empty(0, np.int32)
         self.prim_index: dict[str, int] = {}
         self.body_index = {path: index for index, path in enumerate(scene.bodies.paths)}
-        self.poses = scene.bodies.poses
+        self.placement = Placement(scene.bodies.poses, scene.bodies.poses, 1.0, scene.animated)
         self.deformed: dict[int, Array] = {}
         self.sketch: Sketch = {}
         self.cameras = scene.cameras
-        self.nodes = np.concatenate([np.eye(4)[None, :3], pose_matrices(self.poses), scene.animated], dtype=np.float32)
-        """Each node's matrix to the world, with no display offset, [n, 3, 4]."""
         self.anatomy: Anatomy | None = None
         self.detail: Detail | None = None
         self.recorded_person: Input | None = None
         self.moves = 0
-        """Counts the changes to `nodes`, `deformed` and `sketch`."""
-        self._batches: dict[int, Instances] = {}
+        """Counts the changes to `placement`, `deformed` and `sketch`."""
+        self._carried: dict[int, Array] = {}
         self._recent: deque[Snapshot] = deque(maxlen=4)
         self._shown: tuple[Snapshot, float] | None = None
         self._delay = self._waited = 0.0
         self._was_halted = False
+
+    @property
+    def poses(self) -> Array:
+        return self.placement.poses
+
+    @property
+    def nodes(self) -> Array:
+        return self.placement.nodes
 
     def add(self, piece: Piece) -> None:
         self.pieces.append(piece)
@@ -63,8 +70,6 @@ class Replica:
                 self.trees[piece.key] = MeshTree(piece.vertices, piece.triangles)
             case Material():
                 self.materials[piece.key] = piece
-            case Instances():
-                self._batches[piece.key] = piece
             case Outline():
                 self.prim_index.update(zip(piece.paths, itertools.count(len(self.paths))))
                 self.paths += piece.paths
@@ -72,9 +77,10 @@ class Replica:
                 self.ends = np.concatenate([self.ends, piece.ends])
 
     def complete(self) -> None:
-        batches = [_no_instances(), *self._batches.values()]
+        batches = [_no_instances(), *(piece for piece in self.pieces if isinstance(piece, Instances))]
         columns = (np.concatenate([getattr(batch, field.name) for batch in batches]) for field in fields(Instances)[1:])
         self.instances, self.is_complete = Instances(0, *columns), True
+        self._carried.clear()
 
     def take(self, snapshot: Snapshot) -> None:
         self._was_halted |= snapshot.status.reason is not None
@@ -102,54 +108,43 @@ class Replica:
             for earlier in reversed(list(self._recent)[:-1]):
                 if before.stamp > shown:
                     before, after = earlier, before
-            blend = (
-                min(max((shown - before.stamp) / (after.stamp - before.stamp), 0.0), 1.0)
-                if after.stamp > before.stamp
-                else 1.0
-            )
+            if after.stamp > before.stamp:
+                blend = min(max((shown - before.stamp) / (after.stamp - before.stamp), 0.0), 1.0)
         blend = 1.0 if blend > _NEARLY else blend
         if self._shown != (after, blend):
             self._shown = (after, blend)
             self._move(before, after, blend)
 
     def body_pose(self, body: int) -> Pose:
-        return Pose.from_row(self.poses[body])
+        return self.placement.pose_of(body)
 
-    def body_of_node(self, node: int) -> int | None:
-        return node - 1 if 1 <= node <= len(self.poses) else None
+    def carried_by(self, body: int) -> Array:
+        """The instances that a body moves."""
+        if body not in self._carried:
+            self._carried[body] = np.flatnonzero(self.instances.node == 1 + body)
+        return self._carried[body]
 
     def instances_of(self, path: str) -> Array:
         """The instances that draw a prim or anything under it."""
         if path not in self.prim_index:
-            return np.flatnonzero(self.instances.node == 1 + self.body_index.get(path, -2))
+            return self.carried_by(self.body_index.get(path, -2))
         first = self.prim_index[path]
         return np.flatnonzero((self.instances.prim >= first) & (self.instances.prim < self.ends[first]))
 
     def _move(self, before: Snapshot, after: Snapshot, blend: float) -> None:
         assert before.poses is not None and after.poses is not None
-        self.poses = after.poses if blend == 1 else _blend_poses(before.poses, after.poses, blend)
-        self.nodes[1 : 1 + len(self.poses)] = pose_matrices(self.poses)
-        if before.animated is not None and after.animated is not None:
+        animated = self.placement.animated
+        if len(animated) and before.animated is not None and after.animated is not None:
             # Something that appears or vanishes does so at once.
             steady = before.animated.any(axis=(1, 2), keepdims=True) & after.animated.any(axis=(1, 2), keepdims=True)
-            self.nodes[1 + len(self.poses) :] = after.animated + (1 - blend) * steady * (
-                before.animated - after.animated
-            )
+            animated = after.animated + (1 - blend) * steady * (before.animated - after.animated)
+        self.placement = Placement(after.poses if blend == 1 else before.poses, after.poses, blend, animated)
         self.deformed, self.sketch = after.deformed, blended(before.sketch, after.sketch, blend)
         self.moves += 1
 
 
 def _moment(snapshot: Snapshot) -> tuple[int, int]:
     return snapshot.status.stage_generation, snapshot.status.last_accepted_ordinal
-
-
-def _blend_poses(before: Array, after: Array, blend: float) -> Array:
-    start, end = np.ascontiguousarray(before.T), np.ascontiguousarray(after.T)  # Whole rows are several times quicker.
-    poses: Array = start * np.float32(1 - blend)
-    poses[3:] *= np.copysign(1, np.einsum("in,in->n", start[3:], end[3:]))
-    poses += end * np.float32(blend)
-    poses[3:] /= np.sqrt(np.einsum("in,in->n", poses[3:], poses[3:]))
-    return poses.T
 
 
 def _no_instances() -> Instances:

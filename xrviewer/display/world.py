@@ -83,7 +83,7 @@ class World:
         content = self.extents.is_content & self.layout.visible[instances.partition]
         if partition is not None and (instances.partition == partition).any():
             content &= instances.partition == partition
-        bodies = content & (instances.node > 0) & (instances.node <= len(replica.poses))
+        bodies = content & (instances.node > 0) & (instances.node <= len(replica.scene.bodies.paths))
         chosen = np.flatnonzero(bodies if bodies.any() else content)
         boxes = self.extents.now(chosen) + self.layout.offsets[instances.partition[chosen], None]
         return start.facing_content(boxes, self, of_bodies=bool(bodies.any()))
@@ -110,7 +110,7 @@ class World:
         return self.replica.body_pose(body).moved(self.offset_of(body))
 
     def mobility(self, body: int) -> Mobility:
-        return Mobility(self.replica.scene.bodies.mobility[body])
+        return Mobility(self.replica.scene.bodies.mobility.item(body))
 
     def refusal(self, body: int) -> str | None:
         if self.mobility(body) is Mobility.KINEMATIC:

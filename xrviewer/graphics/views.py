@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 
 import numpy as np
 from OpenGL import GL
@@ -50,11 +51,6 @@ class View:
     scale: float = 1.0
     """World metres per tracked metre."""
 
-    @property
-    def clip_from_world(self) -> Array:
-        matrix: Array = self.frustum.projection(NEAR * self.scale, FAR * self.scale) @ self.pose.inverse().matrix
-        return matrix
-
     def direction(self, u: float, v: float) -> Vector:
         """Through a point of the image, from (0, 0) at the top left to (1, 1)."""
         f = self.frustum
@@ -72,23 +68,20 @@ class ViewBlock:
 
     def bind(self, views: Sequence[View]) -> None:
         if views is not self._filled_with:
-            block = _block([view.clip_from_world for view in views])
+            block = _block(len(views))
             for number, view in enumerate(views):
-                f = view.frustum
-                spread = [
-                    [(f.right - f.left) / 2, 0, (f.right + f.left) / 2],
-                    [0, (f.up - f.down) / 2, (f.up + f.down) / 2],
-                    [0, 0, -1],
-                ]
-                block[8 + 4 * number : 11 + 4 * number, :3] = view.pose.matrix[:3, :3] @ spread
-                block[16 + number, :3] = view.pose.position
+                clip_from_eye, eye_from_clip = _lens(view.frustum, view.scale)
+                block[number] = clip_from_eye @ view.pose.inverse().matrix
+                block[2 + number] = view.pose.matrix @ eye_from_clip
             self._fill(views, block)
         GL.glBindBufferBase(GL.GL_UNIFORM_BUFFER, 0, self._buffer.name)
 
     def bind_matrix(self, clip_from_world: Array) -> None:
         """One view, for depth alone."""
         if clip_from_world is not self._filled_with:
-            self._fill(clip_from_world, _block([clip_from_world]))
+            block = _block(1)
+            block[0] = clip_from_world
+            self._fill(clip_from_world, block)
         GL.glBindBufferBase(GL.GL_UNIFORM_BUFFER, 0, self._buffer.name)
 
     def _fill(self, source: object, block: Array) -> None:
@@ -96,8 +89,15 @@ class ViewBlock:
         self._buffer.fill(block)
 
 
-def _block(clip_from_world: Sequence[Array]) -> Array:
-    block = np.zeros((19, 4), np.float32)
-    block[: 4 * len(clip_from_world)] = np.concatenate(clip_from_world)
-    block[18].view(np.int32)[0] = len(clip_from_world)
+def _block(view_count: int) -> Array:
+    block = np.zeros((5, 4, 4), np.float32)
+    block.view(np.int32)[4, 0, 0] = view_count
     return block
+
+
+@lru_cache(maxsize=8)
+def _lens(f: Frustum, scale: float) -> tuple[Array, Array]:
+    """The projection, and the matrix that takes a point of the image, (x, y, 1, 0), to its ray."""
+    rays = np.diag([(f.right - f.left) / 2, (f.up - f.down) / 2, -1, 1])
+    rays[:2, 2] = (f.right + f.left) / 2, (f.up + f.down) / 2
+    return f.projection(NEAR * scale, FAR * scale), rays

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from .hands import Hand
 from .input import Joint, TrackedHand
-from .spatial import Pose, Vector, X, Y, Z, cross, facing, length, unit, vector
+from .spatial import Pose, Vector, X, Y, cross, facing, length, unit, vector
 
 SIZE = (0.56, 0.42)
 """Width and height [m] at `DISTANCE`. Further away the board grows, so that its text stays as legible."""
@@ -56,18 +57,23 @@ class Board:
         return self.pose.apply(vector((u - 0.5) * self.size[0], (0.5 - v) * self.size[1], 0))
 
     def under_finger(self, hand: Hand) -> BoardPoint | None:
-        tip = self.pose.inverse().apply(hand.fingertip)
+        tip = self._to_local.apply(hand.fingertip).tolist()
         return self._point(tip, tip[2], poking=True) if -_POKE_DEPTH < tip[2] < _POKE_HOVER else None
 
     def under_ray(self, hand: Hand) -> BoardPoint | None:
-        ray = self.pose.inverse() @ hand.aim.pose
-        if ray.position[2] <= 0 or ray.forward @ Z > -1e-3:
+        ray = self._to_local @ hand.aim.pose
+        (x, y, z), (dx, dy, dz) = ray.position.tolist(), ray.forward.tolist()
+        if z <= 0 or dz > -1e-3:
             return None
-        distance = -ray.position[2] / ray.forward[2]
-        return self._point(ray.position + distance * ray.forward, distance, poking=False)
+        distance = -z / dz
+        return self._point([x + distance * dx, y + distance * dy], distance, poking=False)
 
-    def _point(self, local: Vector, distance: float, *, poking: bool) -> BoardPoint:
-        return BoardPoint(local[0] / self.size[0] + 0.5, 0.5 - local[1] / self.size[1], float(distance), poking)
+    @cached_property
+    def _to_local(self) -> Pose:
+        return self.pose.inverse()
+
+    def _point(self, local: list[float], distance: float, *, poking: bool) -> BoardPoint:
+        return BoardPoint(local[0] / self.size[0] + 0.5, 0.5 - local[1] / self.size[1], distance, poking)
 
 
 def wrist_button(hand: Hand | None) -> Vector | None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -86,11 +86,11 @@ class HandReader:
             primary.then(device.primary),
             menu.then(device.menu),
         )
-        grip = self._differenced(device.grip, self._hand.grip if self._hand else None, dt)
         if device.velocity is not None and device.spin is not None:
             grip = Motion(device.grip, device.velocity, device.spin)
-        aim = grip.attached(device.grip.inverse() @ device.aim)
-        return Hand(device, aim, grip, *self._buttons, stick=device.stick)
+        else:
+            grip = self._differenced(device.grip, self._hand.grip if self._hand else None, dt)
+        return Hand(device, grip.carrying(device.aim), grip, *self._buttons, stick=device.stick)
 
     def _bare(self, device: TrackedHand, head: Pose, dt: float) -> Hand:
         pinch_pose = self._pinch.update(device)
@@ -100,7 +100,7 @@ class HandReader:
         self._buttons = (grab, Button(), Button(), Button())
         if device.aim:
             aim = device.aim
-            grip = aim.attached(aim.pose.inverse() @ pinch_pose)
+            grip = aim.carrying(pinch_pose)
         else:
             ray = self._ray.update(device, head, pinch_pose.position, dt)
             aim = self._differenced(ray, self._hand.aim if self._hand else None, dt)
@@ -114,11 +114,8 @@ class HandReader:
         blend = 1 - math.exp(-dt / _VELOCITY_SMOOTHING)
         velocity = (pose.position - before.pose.position) / dt
         spin = turn_between(before.pose.orientation, pose.orientation) / dt
-        return replace(
-            before,
-            pose=pose,
-            velocity=before.velocity + blend * (velocity - before.velocity),
-            spin=before.spin + blend * (spin - before.spin),
+        return Motion(
+            pose, before.velocity + blend * (velocity - before.velocity), before.spin + blend * (spin - before.spin)
         )
 
 

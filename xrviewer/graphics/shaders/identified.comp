@@ -76,7 +76,7 @@ void main() {
             shaded = identity;
             colour = encoded(identity == 0
                 ? soften_highlights(sky_towards(normalize(ray), 0))
-                : on_triangle(identity, eye[view].xyz, rays));
+                : on_triangle(identity, eye(view), rays));
         }
         imageStore(colours, SAMPLE(at, i), colour);
         imageStore(identities, SAMPLE(at, i), uvec4(0));  // It is ready for the next frame, which saves a clear.

@@ -49,7 +49,7 @@ void main() {
     identity = instance_index + 1;
 #endif
 #ifndef DEPTH_ONLY
-    describe_surface(instance, world, normal, colour, eye[view_index()].xyz);
+    describe_surface(instance, world, normal, colour, eye(view_index()));
     surface.uv = uv;
 #endif
 }

@@ -16,8 +16,8 @@ void main() {
     vec3 x = normalize(cross(abs(z.x) < 0.9 ? vec3(1, 0, 0) : vec3(0, 1, 0), z));
     vec3 outward = mat3(x, cross(z, x), z) * normal;
     vec4 ball = position.z < 0 ? stroke.start : stroke.end;
-    vec3 world = ball.xyz + (ball.w < 0 ? -ball.w * distance(ball.xyz, eye[0].xyz) : ball.w) * outward;
-    float lit = 0.55 + 0.2 * outward.z + 0.3 * max(dot(outward, normalize(eye[view_index()].xyz - world)), 0);
+    vec3 world = ball.xyz + (ball.w < 0 ? -ball.w * distance(ball.xyz, eye(0)) : ball.w) * outward;
+    float lit = 0.55 + 0.2 * outward.z + 0.3 * max(dot(outward, normalize(eye(view_index()) - world)), 0);
     colour = vec4(stroke.colour.rgb * lit, 1) * stroke.colour.a;
     emit(clip_from_world[view_index()] * vec4(world, 1));
 }

@@ -15,12 +15,15 @@ from xrviewer.interactions.spatial import Array
 from xrviewer.link.scene import Instances, Material, Mesh, Texture
 from xrviewer.link.sketch import Repaint
 
+from .gpu_nodes import GpuNodes
+
 VERTEX_BYTES = 48
 
 
 class GpuScene:
-    def __init__(self, replica: Replica) -> None:
-        self.replica = replica
+    def __init__(self, replica: Replica, nodes: GpuNodes) -> None:
+        self.replica, self._nodes = replica, nodes
+        nodes.begin(replica.placement)
         self.instances: Instances | None = None
         """Those that are on the GPU, once the whole scene is."""
         self.textures: dict[int, int] = {}
@@ -35,7 +38,7 @@ class GpuScene:
         GL.glVertexArrayAttribBinding(self.vertex_array, 4, 1)
         self._meshes: dict[int, tuple[int, int, int, bool, bool]] = {}
         self.vertices, self.indices = Buffer(), Buffer()
-        self._tables = self._instances, self._nodes, self._materials = Buffer(), Buffer(), Buffer()
+        self._instances, self._materials = Buffer(), Buffer()
         self._rows = np.empty((0, 24), np.float32)
         self._colours: Array | None = None
         self._loading = self._load_pieces()
@@ -54,19 +57,19 @@ class GpuScene:
         replica = self.replica
         if self._moves != replica.moves:
             self._moves = replica.moves
-            self._nodes.fill(replica.nodes)
+            self._nodes.move(replica.placement)
             for key, moved in replica.deformed.items():
                 vertices = np.hstack([moved, replica.meshes[key].vertices[:, 6:]])
                 self.vertices.write(self._meshes[key][2] * VERTEX_BYTES, vertices)
             repaints = (mark.colours for mark in replica.sketch.values() if isinstance(mark, Repaint))
             self._paint(next(repaints, replica.instances.colour))
         GL.glBindVertexArray(self.vertex_array)
-        for binding, table in enumerate(self._tables):
+        for binding, table in enumerate((self._instances, self._nodes.matrices, self._materials)):
             GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, binding, table.name)
 
     def close(self) -> None:
         self._loading = iter(())  # It refers back to this, which would keep the scene until a collection.
-        for buffer in (self.vertices, self.indices, *self._tables):
+        for buffer in (self.vertices, self.indices, self._instances, self._materials):
             buffer.close()
         GL.glDeleteTextures(list(self.textures.values()))
         GL.glDeleteVertexArrays(1, [self.vertex_array])

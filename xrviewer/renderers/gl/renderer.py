@@ -18,6 +18,7 @@ from xrviewer.renderers.renderer import Shot
 
 from .batches import Batch, DrawList, Styles
 from .deferred import Deferred
+from .gpu_nodes import GpuNodes
 from .gpu_scene import GpuScene
 from .gpu_sketch import GpuSketch
 from .lighting import Lighting
@@ -84,6 +85,7 @@ class GLRenderer:
         self._surfaces = Surfaces(anisotropy=1 if is_software() else 8)
         self._sketch = GpuSketch(self._surfaces)
         self._shadows = Shadows(2048)
+        self._nodes = GpuNodes()
         self._sky = program("backdrop.vert", "sky.frag")
         self._no_vertices = vertex_array()
         self._scene: GpuScene | None = None
@@ -97,7 +99,7 @@ class GLRenderer:
         if self._scene is None or self._scene.replica is not world.replica:
             if self._scene:
                 self._scene.close()
-            self._scene, self._styles = GpuScene(world.replica), None
+            self._scene, self._styles = GpuScene(world.replica, self._nodes), None
             self._forget_layouts(keep=0)
         before = self._scene.instances
         is_loaded = self._scene.load(seconds)
