@@ -63,11 +63,26 @@ def floor() -> Shape:
     return lathe([(radius, 0, 0, 1) for radius in (2000, 600, 200, 60, 20, 6, 2, 0)], sides=24)
 
 
-def cut_up(triangles: Array) -> Iterator[tuple[Array, Array]]:
-    """Parts that are small enough to upload between frames: the vertices that each uses, and its own triangles."""
+def cut_up(vertices: Array, triangles: Array) -> Iterator[tuple[Array, Array]]:
+    """Parts that are small enough to upload between frames: the vertices that each uses, and its own triangles.
+
+    Each keeps to one place, so that a ray meets few of them and a view can leave many out.
+    """
+    if len(triangles) > _TRIANGLES_A_PART:
+        triangles = triangles.take(_z_order(vertices[:, :3])[triangles[:, 0]].argsort(kind="stable"), axis=0)
     for start in range(0, len(triangles), _TRIANGLES_A_PART):
         used, local = np.unique(triangles[start : start + _TRIANGLES_A_PART], return_inverse=True)
         yield used, local.reshape(-1, 3).astype(np.uint32)
+
+
+def _z_order(points: Array) -> Array:
+    """A number for each point's cell in a grid 32 cells across. Cells with near numbers are near each other."""
+    axes = np.ascontiguousarray(points.T)
+    axes = axes - axes.min(axis=1, keepdims=True)
+    cells = (axes * (31.99 / (axes.max() or 1))).astype(np.uint8)
+    spread = np.array([int(f"{cell:b}", 8) for cell in range(32)], np.uint16)  # Two zeros between the bits.
+    numbers: Array = spread[cells[0]] | spread[cells[1]] << 1 | spread[cells[2]] << 2
+    return numbers
 
 
 _SQUARE = np.array([[-1.0, -1, 0], [1, -1, 0], [-1, 1, 0], [1, 1, 0]])

@@ -56,10 +56,13 @@ class Extents:
 
     def centres_and_halves(self, which: Array) -> tuple[Array, Array]:
         """Of the boxes around some instances, where they are now."""
-        nodes = self._replica.placement.nodes_of(self._replica.instances.node[which])
-        turns = nodes[:, :, :3]
-        centres = np.einsum("nij,nj->ni", turns, self.centres.take(which, axis=0)) + nodes[:, :, 3]
-        return centres, np.einsum("nij,nj->ni", np.abs(turns), self.halves.take(which, axis=0))
+        centres, halves = self.centres.take(which, axis=0), self.halves.take(which, axis=0)
+        nodes = self._replica.instances.node[which]
+        if len(moving := nodes.nonzero()[0]):
+            matrices = self._replica.placement.nodes_of(nodes[moving])
+            centres[moving] = np.einsum("nij,nj->ni", matrices[:, :, :3], centres[moving]) + matrices[:, :, 3]
+            halves[moving] = np.einsum("nij,nj->ni", np.abs(matrices[:, :, :3]), halves[moving])
+        return centres, halves
 
     def now(self, which: Array) -> Array:
         centres, halves = self.centres_and_halves(which)

@@ -37,6 +37,8 @@ class MeshTree:
         if self._boxes:
             enter, leave = slabs(*self._boxes, starts, steps)
             rays, runs = (enter <= leave).nonzero()
+            if not len(runs):
+                return np.full(len(starts), np.inf), np.zeros((len(starts), 3))
             if len(runs) * _RUN <= _MOST_TESTS:
                 return self._test(runs, rays, starts, steps)
             self._boxes = None

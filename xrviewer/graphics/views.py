@@ -65,6 +65,8 @@ class ViewBlock:
     def __init__(self) -> None:
         self._buffer = Buffer()
         self._filled_with: object = None
+        self.clip_from_world: Array = np.empty((0, 4, 4))
+        """Of the views that were last bound."""
 
     def bind(self, views: Sequence[View]) -> None:
         if views is not self._filled_with:
@@ -73,6 +75,7 @@ class ViewBlock:
                 clip_from_eye, eye_from_clip = _lens(view.frustum, view.scale)
                 block[number] = clip_from_eye @ view.pose.inverse().matrix
                 block[2 + number] = view.pose.matrix @ eye_from_clip
+            self.clip_from_world = block[: len(views)]
             self._fill(views, block)
         GL.glBindBufferBase(GL.GL_UNIFORM_BUFFER, 0, self._buffer.name)
 

@@ -102,7 +102,7 @@ class Drawing:
         if key not in self._parts:
             (vertices, triangles), first = make(), len(self._meshes)
             is_solid = key != "plane" and not isinstance(key, int)  # A user's mesh, known by its id, may be open.
-            for used, local in shapes.cut_up(triangles):
+            for used, local in shapes.cut_up(vertices, triangles):
                 self._meshes.append(Mesh(len(self._meshes), vertices[used], local, one_sided=is_solid))
             self._parts[key] = [(mesh, material) for mesh in range(first, len(self._meshes))]
         return self._parts[key]

@@ -131,7 +131,7 @@ class Drawing:
         return self._parts[key]
 
     def _cut_up(self, surface: Surface, triangles: Array, subset: int | None) -> Iterator[_Part]:
-        for used, local in shapes.cut_up(triangles):
+        for used, local in shapes.cut_up(surface.vertices, triangles):
             vertices = surface.vertices[used]
             if subset is not None:
                 vertices[:, 8:] = 1  # Display colours give way to the subset's material.

@@ -13,9 +13,11 @@ from xrviewer.graphics.objects import Buffer
 from xrviewer.interactions.spatial import Array
 from xrviewer.link.scene import Material
 
+from .culling import Culling
 from .gpu_scene import GpuScene
 
 _COMMAND_BYTES = 20
+_WORTH_CULLING = 300_000  # Triangles that stand still. Fewer cost the GPU less than culling costs the CPU.
 
 
 @dataclass(frozen=True)
@@ -56,14 +58,18 @@ class DrawList:
         self._scene, self._styles = scene, styles
         self._instances, self._commands = Buffer(), Buffer()
         self._batches: list[Batch] = []
-        self._command_count = 0
+        self._rows = np.empty((2, 0, 5), np.uint32)
+        self._culling: Culling | None = None
 
-    def fill(self, which: Array, *, keep_order: bool = False) -> DrawList:
-        """Without `keep_order`, instances keep theirs only among those of the same mesh and style."""
-        meshes, keys = self._scene.replica.instances.mesh[which], self._styles.keys[which]
-        if not keep_order:
-            order = np.lexsort((meshes, keys))
-            which, meshes, keys = which[order], meshes[order], keys[order]
+    def fill(self, which: Array, boxes: Array | None = None, *, keep_order: bool = False) -> DrawList:
+        """Without `keep_order`, instances keep theirs only among those of the same mesh and style.
+
+        With a box around each, the list can be culled.
+        """
+        replica = self._scene.replica
+        meshes, keys = replica.instances.mesh[which], self._styles.keys[which]
+        order = np.arange(len(which)) if keep_order else np.lexsort((meshes, keys))
+        which, meshes, keys = which[order], meshes[order], keys[order]
         starts = np.flatnonzero(np.diff(meshes, prepend=-1) | np.diff(keys, prepend=-1))
         commands = np.empty((2, len(starts), 5), np.uint32)
         commands[:, :, [0, 2, 3]], commands[:, :, 4] = self._scene.mesh_table[meshes[starts], :3], starts
@@ -75,11 +81,21 @@ class DrawList:
                 [keys[starts][firsts], firsts, np.diff(firsts, append=len(starts))], axis=1
             ).tolist()
         ]
-        self._command_count = len(starts)
+        self._rows, self._culling = commands, None
+        if (
+            boxes is not None
+            and self._scene.mesh_table[meshes, 0] @ (replica.instances.node[which] == 0) > 3 * _WORTH_CULLING
+        ):
+            self._culling = Culling(replica, which, boxes.take(order, axis=0), starts)
         if len(which):
             self._instances.fill(which.astype(np.uint32))
             self._commands.fill(commands)
         return self
+
+    def cull(self, clip_from_world: Array) -> None:
+        """Until the next call, draws leave out what none of these views can see, [n, 4, 4]."""
+        if self._culling:
+            self._commands.fill(self._rows * self._culling.seen(clip_from_world)[:, None])
 
     def batches(self, view_count: int) -> Iterator[Batch]:
         """Binds the list, after which each batch can be passed to `draw`."""
@@ -91,7 +107,7 @@ class DrawList:
 
     def draw(self, batch: Batch, view_count: int) -> None:
         (GL.glEnable if batch.culls else GL.glDisable)(GL.GL_CULL_FACE)
-        offset = ctypes.c_void_p((batch.first + (view_count - 1) * self._command_count) * _COMMAND_BYTES)
+        offset = ctypes.c_void_p((batch.first + (view_count - 1) * self._rows.shape[1]) * _COMMAND_BYTES)
         GL.glMultiDrawElementsIndirect(GL.GL_TRIANGLES, GL.GL_UNSIGNED_INT, offset, batch.count, 0)
 
     def close(self) -> None:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from functools import partial
 
 import numpy as np
 from OpenGL import GL
@@ -64,12 +65,10 @@ class _Shown:
         if self._sorted_at is None or (
             len(self._solid) <= _MOST_RESORTED and length(position - self._sorted_at) > shot.wearer.scale
         ):
-            self._sorted_at = position
-            self.solid.fill(
-                self._solid[
-                    np.argsort(np.linalg.norm(np.abs(_boxes(shot, self._solid) - position).max(axis=1), axis=1))
-                ]
-            )
+            self._sorted_at, boxes = position, _boxes(shot, self._solid)
+            far_corners = np.maximum(boxes[:, 1] - position, position - boxes[:, 0])
+            order = np.vecdot(far_corners, far_corners).argsort()
+            self.solid.fill(self._solid[order], boxes.take(order, axis=0))
 
     def close(self) -> None:
         self.lighting.close()
@@ -122,10 +121,11 @@ class GLRenderer:
         cascades = []
         if light := shown.lighting.main:
             state = (shown, scene.replica.moves)
-            cascades = self._shadows.update(light, shot.wearer, state, lambda: self._draw_casters(scene, shown))
+            cascades = self._shadows.update(light, shot.wearer, state, partial(self._draw_casters, scene, shown))
         GL.glFlush()  # The GPU can be getting on with the shadows.
         shown.lighting.bind(cascades, self._shadows.texture)
         self.views.bind(shot.views)
+        shown.solid.cull(self.views.clip_from_world)
         target.clear_depth()  # The sky covers whatever is left, so the colour needs no clearing.
         views, batches = len(shot.views), list(shown.solid.batches(len(shot.views)))
         if self._deferred and self._deferred.can_draw(scene, target):
@@ -161,7 +161,8 @@ class GLRenderer:
         while len(self._shown) > keep:
             self._shown.pop(next(iter(self._shown))).close()
 
-    def _draw_casters(self, scene: GpuScene, shown: _Shown) -> None:
+    def _draw_casters(self, scene: GpuScene, shown: _Shown, clip_from_world: Array) -> None:
+        shown.solid.cull(clip_from_world[None])
         for batch in shown.solid.batches(1):
             if not (batch.material and batch.material.is_floor):
                 self._surfaces.use_for_shadow(batch.material, scene.textures)

@@ -48,7 +48,7 @@ class Shadows:
             GL.glNamedFramebufferDrawBuffer(framebuffer, GL.GL_NONE)
             GL.glNamedFramebufferTextureLayer(framebuffer, GL.GL_DEPTH_ATTACHMENT, self.texture, 0, layer)
 
-    def update(self, light: Light, wearer: View, state: object, draw: Callable[[], None]) -> list[Cascade]:
+    def update(self, light: Light, wearer: View, state: object, draw: Callable[[Array], None]) -> list[Cascade]:
         """Redraws a map only if it has moved, or if `state`, which stands for what casts shadows, has changed."""
         position, forward = wearer.pose.position.tolist(), wearer.pose.forward.tolist()
         for layer, radius in enumerate(radius * wearer.scale for radius in _RADII):
@@ -65,7 +65,7 @@ class Shadows:
                 GL.glViewport(0, 0, self._side, self._side)
                 GL.glClear(GL.GL_DEPTH_BUFFER_BIT)
                 self._views[layer].bind_matrix(self._cascades[layer].clip_from_world)
-                draw()
+                draw(self._cascades[layer].clip_from_world)
         return list(self._cascades.values())
 
     def _parallel(self, light: Light, centre: Vector, radius: float) -> Cascade:
