@@ -11,7 +11,7 @@ from xrviewer.interactions.spatial import ZERO, Pose, rotate, vector
 from xrviewer.link.scene import SHARED
 from xrviewer.physics.mechanism import Body
 
-from .frames import quaternion, rigid_part, usable
+from .frames import finite, quaternion, rigid_part, usable
 from .stage import Stage
 from .walk import Placed
 
@@ -65,8 +65,8 @@ class RigidBodies:
             mass=mass if 0 < mass < np.inf else None,
             centre_of_mass=stretch @ centre if np.isfinite(centre).all() else None,
             inertia=axes * moments @ axes.T if ((moments > 0) & (moments < np.inf)).all() else None,
-            velocity=np.nan_to_num(rotate(pose.orientation, velocity)),
-            spin=np.nan_to_num(rotate(pose.orientation, spin)),
+            velocity=finite(rotate(pose.orientation, velocity)),
+            spin=finite(rotate(pose.orientation, spin)),
             self_collides=self._self_collides(placed),
         )
 
