@@ -90,7 +90,7 @@ def test_changing_stages_leaks_no_gl_objects(simulate, corpus):
 
 def govern(gpu_of, seconds=20, cpu=0.002, governor=None):
     """Returns the governor, and whether each frame was late."""
-    governor, late = governor or Governor(0), []
+    governor, late = governor or Governor(), []
     for _ in range(round(seconds / PERIOD)):
         late.append(cpu + (gpu := gpu_of(LEVELS[governor.level])) > PERIOD)
         governor.observe(cpu, gpu, PERIOD)
@@ -102,7 +102,8 @@ def govern(gpu_of, seconds=20, cpu=0.002, governor=None):
     [(0.0015, Quality(4)), (0.003, Quality(2)), (0.008, Quality(0)), (0.015, Quality(0, 0.7)), (1, Quality(0, 0.5))],
 )
 def test_msaa_goes_before_resolution_and_no_more_goes_than_must(plain, chosen):
-    governor, late = govern(lambda quality: plain * quality.weight)
+    at_its_best, _ = govern(lambda quality: 0.001, seconds=1)
+    governor, late = govern(lambda quality: plain * quality.weight, governor=at_its_best)
     assert LEVELS[governor.level] == chosen
     assert not any(late[90:]) or plain == 1
 
@@ -113,7 +114,16 @@ def test_quality_comes_back_when_the_load_has_gone():
 
 
 def test_frames_that_are_late_on_the_cpu_cost_no_quality():
-    assert govern(lambda quality: 0.001, cpu=0.02)[0].level == 0
+    governor, _ = govern(lambda quality: 0.001, seconds=1)
+    assert govern(lambda quality: 0.001, cpu=0.02, governor=governor)[0].level == 0
+
+
+@pytest.mark.parametrize(("plain", "chosen"), [(0.001, "4x MSAA"), (0.002, "2x MSAA"), (0.007, "no MSAA")])
+def test_quality_is_chosen_and_said_within_half_a_second_with_no_frame_late(caplog, plain, chosen):
+    caplog.set_level("INFO", "xrviewer")
+    _, late = govern(lambda quality: plain * quality.weight, seconds=0.5)
+    assert caplog.messages == [f"Drawing with {chosen}, to suit the frame time."]
+    assert not any(late)
 
 
 def test_a_level_that_only_looks_affordable_is_tried_ever_more_rarely():

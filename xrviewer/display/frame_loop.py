@@ -117,5 +117,6 @@ class FrameLoop:
         self.painter.paint(shot, overlay, target, self.quality.samples)
 
     def _timing(self, started: float, period: float) -> AbstractContextManager[None]:
-        is_ours = self.painter.renderer_name == "gl"
-        return self.pacing.timing(started, period) if self.pacing and is_ours else nullcontext()
+        if self.pacing and self.painter.renderer_name == "gl":
+            return self.pacing.timing(started, period, has_scene=self.shows_whole_scene)
+        return nullcontext()

@@ -10,7 +10,7 @@ from xrviewer.graphics.objects import is_software
 from xrviewer.graphics.timer import GpuTimer
 from xrviewer.link.controls import Controls
 
-from .quality import CONTROL, FULL_RESOLUTION, LEVELS, Governor, Quality
+from .quality import CONTROL, LEVELS, Governor, Quality
 
 
 class Pacing:
@@ -18,7 +18,7 @@ class Pacing:
         """A software driver reaches no headset's rate at any quality, so there it stays at full resolution."""
         controls.declare(CONTROL)
         self._controls, self._adapts, self._timer = controls, not is_software(), GpuTimer()
-        self._governor = Governor(0 if self._adapts else FULL_RESOLUTION)
+        self._governor = Governor()
 
     @property
     def quality(self) -> Quality:
@@ -26,10 +26,14 @@ class Pacing:
         return LEVELS[chosen - 1 if chosen else self._governor.level]
 
     @contextmanager
-    def timing(self, started: float, period: float) -> Iterator[None]:
-        """Around the drawing of a frame whose work began at `started`."""
+    def timing(self, started: float, period: float, *, has_scene: bool) -> Iterator[None]:
+        """Around the drawing of a frame whose work began at `started`. Each scene is judged afresh."""
+        if not has_scene:
+            self._governor = Governor()
+        if not has_scene or not self._adapts or self._controls[CONTROL.name]:
+            yield
+            return
         with self._timer.timing(time.perf_counter() - started):
             yield
         for cpu, gpu in self._timer.results():
-            if self._adapts and not self._controls[CONTROL.name]:
-                self._governor.observe(cpu, gpu, period)
+            self._governor.observe(cpu, gpu, period)

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import logging
-import statistics
 from collections import deque
 from dataclasses import dataclass
 
@@ -27,28 +26,32 @@ class Quality:
         """Roughly what it costs the GPU, beside the others."""
         return (1 + 0.6 * self.samples) * self.scale**2
 
+    def budget(self, period: float) -> float:
+        """MSAA is given up while there is time to spare, which a compositor needs too. Resolution is not."""
+        return 0.8 * period if self.samples else period
+
 
 LEVELS = (Quality(4), Quality(2), Quality(0), *(Quality(0, scale) for scale in (0.85, 0.7, 0.6, 0.5)))
 FULL_RESOLUTION = LEVELS.index(Quality(0))
 CONTROL = Control("quality", "Quality", "choice", 0, len(LEVELS), 1, 0, choices=("Auto", *map(str, LEVELS)))
 
 _WINDOW = 90  # Frames.
-# With MSAA, and without. It is given up while there is time to spare, which a compositor needs too. Resolution is not.
-_BUDGET = {True: 0.8, False: 1.0}  # Of the period.
-_TOO_MANY_LATE = {True: 3, False: 12}  # In the window.
+_TOO_MANY_LATE = {True: 3, False: 12}  # In the window, with MSAA and without.
 _GPU_SHARE = 0.5  # Of a late frame. Any less, and drawing worse would not have saved it.
 _HEADROOM = 0.85  # Of its budget, which the next level up must be expected to stay within.
 _SETTLING = 3  # Frames after a change, which are late for making new images, or timed before it.
+_GLANCE = 30  # Frames between looks for a better level.
 
 
 class Governor:
-    def __init__(self, level: int) -> None:
-        self.level = level
+    def __init__(self) -> None:
+        """It begins with no MSAA, so that a scene's first frames are not spent on finding out what is too much."""
+        self.level = FULL_RESOLUTION
         self._recent: deque[tuple[float, float]] = deque(maxlen=_WINDOW)
         self._age = 0
-        self._patience = 2 * _WINDOW
-        """How many frames a level must last before a better one is tried. Each try that fails doubles it."""
-        self._has_risen = False
+        self._patience = _GLANCE
+        """How many frames a level must last before a better one is tried. Each try that fails makes it longer."""
+        self._has_risen = self._has_chosen = False
 
     def observe(self, cpu: float, gpu: float, period: float) -> None:
         """A frame took `cpu` seconds until the GPU could begin, and then `gpu` seconds."""
@@ -56,16 +59,20 @@ class Governor:
         if self._age <= _SETTLING:
             return
         self._recent.append((cpu, gpu))
-        budget = period * _BUDGET[LEVELS[self.level].samples > 0]
+        budget = LEVELS[self.level].budget(period)
         if cpu + gpu > budget:
             if self._must_fall(gpu, budget):
-                self._patience *= 2 if self._has_risen else 1
-                self._move(+1)
-        elif self.level and self._age >= self._patience and self._age % _WINDOW == 0:
-            better = LEVELS[self.level - 1]
-            growth, budget = better.weight / LEVELS[self.level].weight, period * _BUDGET[better.samples > 0]
-            if statistics.quantiles((cpu + growth * gpu for cpu, gpu in self._recent), n=20)[-1] < _HEADROOM * budget:
-                self._move(-1)
+                self._patience *= 4 if self._has_risen else 1
+                self._choose(self.level + 1)
+        elif self._age >= self._patience and self._age % _GLANCE == 0:
+            best = next((level for level in range(self.level) if self._affords(LEVELS[level], period)), self.level)
+            if best != self.level or not self._has_chosen:
+                self._choose(best)
+
+    def _affords(self, better: Quality, period: float) -> bool:
+        growth = better.weight / LEVELS[self.level].weight
+        costs = sorted(cpu + growth * gpu for cpu, gpu in self._recent)
+        return costs[len(costs) * 19 // 20] < _HEADROOM * better.budget(period)
 
     def _must_fall(self, newest: float, budget: float) -> bool:
         has_msaa = LEVELS[self.level].samples > 0
@@ -73,7 +80,7 @@ class Governor:
         is_hopeless = has_msaa and len(self._recent) == 1 and newest > budget
         return self.level < len(LEVELS) - 1 and (is_hopeless or late >= _TOO_MANY_LATE[has_msaa])
 
-    def _move(self, step: int) -> None:
-        self.level, self._age, self._has_risen = self.level + step, 0, step < 0
+    def _choose(self, level: int) -> None:
+        self.level, self._age, self._has_risen, self._has_chosen = level, 0, level < self.level, True
         self._recent.clear()
-        log.info("Drawing with %s, to suit the frame time.", str(LEVELS[self.level]).replace("No", "no"))
+        log.info("Drawing with %s, to suit the frame time.", str(LEVELS[level]).replace("No", "no"))
