@@ -47,7 +47,20 @@ def bare_graph(simulation):
     return measure
 
 
-def measure(scene, body, device, solver_count=1):
+def lift(xr, body):
+    xr.right.move_to(xr.right.position + (0, 0, 0.5), 2)
+    assert np.linalg.norm(xr.body(body).position - xr.right.position) < 0.01, "it was not carried"
+
+
+def swing(xr, link):
+    """As quickly as `lift`, to one side and back."""
+    start = xr.body(link).position
+    xr.right.move_to(start + (0.15, 0.15, 0.13), 1)
+    assert np.linalg.norm(xr.body(link).position - start) > 0.05, "it was not moved"
+    xr.right.move_to(start, 1)
+
+
+def measure(scene, body, device, solver_count=1, move=lift):
     with xrviewer.simulate(scene, device=device) as xr:
         source, ours, bare = xr._source.stage, [], []
         tick, controls = source.tick, {control["name"]: control for control in xr.status()["controls"]}
@@ -65,11 +78,10 @@ def measure(scene, body, device, solver_count=1):
             xr.right.position, xr.right.squeeze = xr.body(body).position, 1
             xr.run(3)
             time_bare, source.tick, ours[:], bare[:] = bare_graph(source.playback.physics.simulation), timed, [], []
-            xr.right.move_to(xr.right.position + (0, 0, 0.5), 2)
-            assert np.linalg.norm(xr.body(body).position - xr.right.position) < 0.01, "it was not carried"
+            move(xr, body)
             setting = f"{xr.status()['device']} {solver} x{controls['substeps']['value']}"
             allowed = f"bare {1e3 * np.median(bare):.2f} ms, which allows {1.2e3 * np.median(bare) + 0.5:.2f}"
-            print(f"{Path(scene).stem:>12} {setting:>16} {spread(ours)}  {allowed}", flush=True)
+            print(f"{Path(scene).stem:>12} {move.__name__:>5} {setting:>16} {spread(ours)}  {allowed}", flush=True)
 
 
 def main():
@@ -79,6 +91,8 @@ def main():
             boxes = {stages.boxes(Path(folder), count): stages.front_box(count) for count in counts}
             for number, (scene, body) in enumerate((stages.CARRIED | boxes).items()):
                 measure(scene, body, device, 2 if "all" in sys.argv and number < 3 else 1)
+            for scene, link in stages.SWUNG.items():
+                measure(scene, link, device, move=swing)
 
 
 if __name__ == "__main__":

@@ -8,6 +8,8 @@ from xrviewer.shapes import grid_triangles
 
 CARRIED = {"playground": "/World/Cube", "robot-cells": "/World/envs/env_0/Block"}
 """A body of each built-in scene that is free to be lifted."""
+SWUNG = {"playground": "/World/Arm/Forearm", "robot-cells": "/World/envs/env_0/Arm/Forearm"}
+"""And a link of a robot."""
 _HEADER = '#usda 1.0\n(\nupAxis = "Z"\nmetersPerUnit = 1\n)\n'
 _ORDER = 'uniform token[] xformOpOrder = ["xformOp:translate"]'
 

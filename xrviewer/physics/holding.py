@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, Protocol
 
 from xrviewer.interactions.grab import Hold
-from xrviewer.interactions.spatial import ZERO, Array, Motion, Pose, Vector, length, unit
+from xrviewer.interactions.spatial import ZERO, Array, Motion, Pose, Vector, length, turn_between, unit
 from xrviewer.link.messages import GRIP_COUNT, Impact
 
 from .assemblies import Assembly
@@ -16,6 +17,8 @@ if TYPE_CHECKING:
 
 _LONGEST_GUESS = 0.06  # A late hand is assumed to have kept moving, for at most this long [s].
 _IMPACT_SPEED = 0.25  # [m/s]
+_SMALL_MOVE, _SMALL_TURN = 0.01, 0.03  # [m], [rad]
+_LONGEST_UNMEASURED = 9  # Frames. The rest of the chain can move while the held link does not.
 
 
 class Holdable(Protocol):
@@ -34,7 +37,26 @@ class Holdable(Protocol):
     @property
     def gravity(self) -> Vector: ...
 
+    def pose(self, body: int) -> Pose: ...
+
     def velocity(self, body: int) -> Vector: ...
+
+
+@dataclass
+class _Measured:
+    """Where a link was when the inertia that is felt at it was measured.
+
+    That changes as its chain moves. But measuring it costs as much as a step, so a small move is let pass.
+    """
+
+    pose: Pose
+    frames_ago: int = 0
+
+    def is_stale(self, pose: Pose) -> bool:
+        self.frames_ago += 1
+        moved = length(pose.position - self.pose.position)
+        turned = length(turn_between(self.pose.orientation, pose.orientation))
+        return moved > _SMALL_MOVE or turned > _SMALL_TURN or self.frames_ago >= _LONGEST_UNMEASURED
 
 
 class Holding:
@@ -42,6 +64,7 @@ class Holding:
         """`handle` is told before each frame which assemblies are held."""
         self._simulation, self._handle = simulation, handle
         self._holds: list[Hold | None] = [None] * GRIP_COUNT
+        self._measured = [_Measured(Pose())] * GRIP_COUNT
         self._refused: set[int] = set()
         self._velocities = [ZERO] * GRIP_COUNT
 
@@ -68,8 +91,9 @@ class Holding:
             jointed = assembly.anchored or len(assembly.bodies) > 1
             # Pulling a lone body at its centre of mass keeps the spring and the torque from fighting.
             anchor = hold.anchor if jointed else simulation.centres_of_mass[hold.body]
-            # The inertia felt at a link changes as its chain moves, so it is measured every frame.
-            if jointed or grip.link is None or before is None or before.serial != hold.serial:
+            is_new = grip.link is None or before is None or before.serial != hold.serial
+            if is_new or (jointed and self._measured[number].is_stale(simulation.pose(hold.body))):
+                self._measured[number] = _Measured(simulation.pose(hold.body))
                 grip.pick(simulation.state, int(simulation.links[hold.body]), anchor)
             target = hold.target.attached(Pose(anchor - hold.anchor))
             # In slow motion the hand moves faster than the simulated clock, and the spring makes up the difference.

@@ -197,6 +197,9 @@ class Simulation:
         ]
         return replace(self.mechanism, bodies=bodies)
 
+    def pose(self, body: int) -> Pose:
+        return Pose.from_row(self.poses[body])
+
     def velocity(self, body: int) -> Vector:
         return np.array(self.twists[body, :3], float)
 
@@ -213,9 +216,8 @@ class Simulation:
             self._solver.step(state, spare, self.control, self._contacts, self.h, observables=observed)
             state, spare = spare, state
         self._contact_log.gather(state, self._observed.contact_f)
-        if (
-            self.stepping.solver == "XPBD" and self._dofs.size
-        ):  # It moves only the bodies, so their joints have to be measured.
+        # XPBD moves only the bodies, so their joints have to be measured.
+        if self.stepping.solver == "XPBD" and self._dofs.size:
             self._bodies_to_joints()
         self._readout.send()
 

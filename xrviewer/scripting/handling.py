@@ -9,7 +9,7 @@ import numpy as np
 
 from xrviewer.content import Content
 from xrviewer.interactions.queries import Mobility
-from xrviewer.interactions.spatial import Array, Vector
+from xrviewer.interactions.spatial import Array, Pose, Vector
 from xrviewer.link.messages import Impact, Input
 from xrviewer.models.axes import Axes
 from xrviewer.physics.forces import Forces
@@ -43,6 +43,9 @@ class Handling:
     @property
     def gravity(self) -> Vector:
         return np.array(self._model.gravity.numpy()[0], float)
+
+    def pose(self, body: int) -> Pose:
+        return Pose.from_row(self.state.body_q[body : body + 1].numpy()[0])
 
     def velocity(self, body: int) -> Vector:
         return np.array(np.nan_to_num(self.state.body_qd[body : body + 1].numpy()[0, :3]), float)
