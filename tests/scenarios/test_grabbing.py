@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from tests.person import close, degrees_between, distance, grab, pose
-from tests.stages import BOX, DOOR, FLOOR, TABLE, body, joint, wall
+from tests.stages import BOX, DOOR, FLOOR, TABLE, WEIGHTLESS, body, joint, wall
 from xrviewer.interactions.spatial import X, Y, about, compose, unit
 
 CARRIED = {
@@ -189,3 +189,28 @@ def test_hover_grab_and_impact_are_each_felt_once(stand_in):
     xr.right.move_to((0.7, 0, 1.4), 0.35)
     xr.run(0.3)
     assert len(pulses) == 3
+
+
+@pytest.mark.parametrize("frames", [1, 2])
+def test_a_squeeze_takes_what_the_ray_is_on_now_even_if_the_hand_has_hardly_moved(stand_in, frames):
+    """Steady hands take turns at searching the scene, so one of these squeezes comes out of turn."""
+    xr = stand_in(WEIGHTLESS, body("Left", (-0.25, 8, 1), 0.5), body("Right", (0.25, 8, 1), 0.5))
+    xr.right.position = (0, -2, 1)
+    xr.right.point_at((-0.02, 8, 1))
+    xr.run(frames / 90)
+    xr.right.point_at((0.02, 8, 1))
+    xr.right.squeeze = 1
+    xr.run(1 / 90)
+    assert xr.right.held == "/Right"
+
+
+@pytest.mark.parametrize("frames", [1, 2])
+def test_what_a_hand_points_at_is_known_at_once_if_it_swings_and_a_frame_later_if_it_creeps(stand_in, frames):
+    xr = stand_in(WEIGHTLESS, body("Left", (-0.25, 8, 1), 0.5), body("Right", (0.25, 8, 1), 0.5))
+    xr.right.position, found = (0, -2, 1), []
+    xr.run(frames / 90)
+    for x, wait in ((-0.02, 1), (0.02, 2), (-0.3, 1)):
+        xr.right.point_at((x, 8, 1))
+        xr.run(wait / 90)
+        found.append(xr._session.world.path_of(xr._session.interactor.hands[1].hover))
+    assert found == ["/Left", "/Right", "/Left"]

@@ -6,12 +6,11 @@ import math
 from collections.abc import Collection
 from dataclasses import dataclass
 
-import numpy as np
-
 from .board import Board
 from .board_touch import BoardTouch
-from .grab import FAR_REACH, NEAR_REACH, Grab
+from .grab import Grab
 from .hands import Hand
+from .hover import Hover
 from .input import Side
 from .intents import Flick, Intent, Pulse, Refused, Select
 from .queries import Hit, SceneQueries
@@ -39,6 +38,8 @@ class Surroundings:
     board: Board | None
     held: Collection[int]
     locomotion: bool
+    searching: Side | None = None
+    """Whose turn it is to search the scene."""
 
 
 class HandControl:
@@ -49,9 +50,7 @@ class HandControl:
         self.touch = BoardTouch()
         self.grab: Grab | None = None
         self.arc: TeleportArc | None = None
-        self.hover: Hit | None = None
-        self.is_near = False
-        """Whether `hover` is at the grip, not along the ray."""
+        self._hover = Hover()
         self.grips_nothing = False
         self.released_arc: TeleportArc | None = None
         """For one frame: the arc that was last shown, once it is let go."""
@@ -61,10 +60,19 @@ class HandControl:
         self._stick_is_spent = False
         self._pinched: tuple[float, Hit | None] | None = None
 
+    @property
+    def hover(self) -> Hit | None:
+        return self._hover.hit
+
+    @property
+    def is_near(self) -> bool:
+        return self._hover.is_near
+
     def cancel(self) -> None:
         """Drops whatever is in progress. Nothing restarts until its button or stick is let go and used again."""
         self.touch = BoardTouch()
-        self.grab = self.arc = self.hover = self.released_arc = self._pinched = None
+        self.grab = self.arc = self.released_arc = self._pinched = None
+        self._hover.clear()
         self.grips_nothing = False
         self.turn = 0
         self._stick_is_spent = bool(self.hand and math.hypot(*self.hand.stick) > _STICK_CENTRED) or self._stick_is_spent
@@ -102,7 +110,7 @@ class HandControl:
         if self.grab:
             self.grab = self.grab if hand.grab.down else None
         elif self._uses_board(hand, around.board):
-            self.hover = None
+            self._hover.clear()
             self._stick_is_spent |= abs(hand.stick[1]) > _STICK_CENTRED  # Scrolling off the edge is not a teleport.
             intents += self._pulse(0.3, 0.015) if self.touch.press.pressed else []
         else:
@@ -121,10 +129,7 @@ class HandControl:
 
     def _look(self, hand: Hand, around: Surroundings) -> list[Intent]:
         before = self.hover.body if self.hover else None
-        aim, scale = around.rig.pose(hand.aim.pose), around.rig.scale
-        near = around.scene.touch(around.rig.point(hand.grip.pose.position), NEAR_REACH * scale)
-        self.is_near = near is not None
-        self.hover = near or around.scene.cast(np.array([aim.position, aim.position + FAR_REACH * scale * aim.forward]))
+        self._hover.update(hand, around.rig, around.scene, has_turn=self.side is around.searching)
         body = self.hover.body if self.hover else None
         is_new = body is not None and body != before and not around.scene.refusal(body)
         return self._pulse(0.12, 0.01) if is_new else []
@@ -152,7 +157,7 @@ class HandControl:
             return [Refused(reason)]
         holder = around.rig.pose((hand.grip if self.is_near else hand.aim).pose)
         self.grab = Grab.begin(body, around.scene.body_pose(body), hit.point, holder, far=not self.is_near)
-        self.hover = None
+        self._hover.clear()
         return self._pulse(0.5, 0.03)
 
     def _end_quick_pinch(self, hand: Hand, time: float) -> list[Intent]:
@@ -182,7 +187,7 @@ class HandControl:
     def _aim_arc(self, hand: Hand, around: Surroundings, turn: float) -> None:
         aim = around.rig.pose(hand.aim.pose)
         self.arc = TeleportArc.aim(aim, around.head, around.rig, around.scene, around.held, turn)
-        self.hover = None
+        self._hover.clear()
 
 
 def _is_floor(hit: Hit, around: Surroundings) -> bool:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from dataclasses import replace
 
@@ -38,6 +39,7 @@ class Interactor:
         self._mouse_reader = HandReader(Side.RIGHT)
         self._world_grip: WorldGrip | None = None
         self._wrist = Button()
+        self._turns = itertools.cycle(Side)
         self._jumped = -math.inf
         self._intents: list[Intent] = []
 
@@ -60,9 +62,8 @@ class Interactor:
             self.head = sample.head
         shared = self._shares_a_body()
         held = {control.grab.body for control in self.hands if control.grab}
-        around = Surroundings(
-            self.time, self.world_head.position, self.rig, self.scene, self.board, held, self.comfort.locomotion
-        )
+        head, locomotion = self.rig.point(self.head.position), self.comfort.locomotion
+        around = Surroundings(self.time, head, self.rig, self.scene, self.board, held, locomotion, next(self._turns))
         for control, reader, device in zip(self.hands, self._readers, sample.devices, strict=True):
             hand = reader.update(device, self.head, self.time)
             self._intents += control.update(hand if sample.focused else None, around)
