@@ -57,8 +57,8 @@ class Target:
         return part
 
     def clear_depth(self) -> None:
-        """To the far plane. It leaves the target bound."""
-        self.bind()
+        """To the far plane."""
+        GL.glBindFramebuffer(GL.GL_FRAMEBUFFER, self.framebuffer)
         GL.glEnable(GL.GL_SCISSOR_TEST)
         GL.glScissor(0, 0, *self.size)
         GL.glClear(GL.GL_DEPTH_BUFFER_BIT)

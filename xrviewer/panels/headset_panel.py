@@ -16,7 +16,7 @@ EM = 32.0
 """A line of text [px]. On the board its letters are then over 1.5 degrees tall."""
 
 _OFF_THE_BOARD = -1e6
-_IDLE_PERIOD = 0.03  # A panel that no hand is on has only numbers to change, so it skips frames [s].
+_IDLE_PERIOD = 0.1  # A panel that no hand is on has only numbers to change, so it skips frames [s].
 _SCROLL_SPEED = 8.0  # Wheel clicks a second.
 
 

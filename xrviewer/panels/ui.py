@@ -60,6 +60,8 @@ class Ui:
         imgui.set_current_context(self._context)
         self._backend = self._backend or ProgrammablePipelineRenderer()
         target.bind()
+        for switch in (GL.GL_FRAMEBUFFER_SRGB, GL.GL_CLIP_DISTANCE0):  # The back end sees to the rest.
+            GL.glDisable(switch)
         self._backend.render(imgui.get_draw_data())
         GL.glBindVertexArray(0)
 

@@ -57,13 +57,14 @@ class Painter:
                 elif views in self._multisampled:
                     self._multisampled.pop(views).close()
                 self._geometry.draw(shot, canvas)
-        GL.glFlush()
-        if over := overlay():
-            with _our_state():
+            GL.glFlush()
+            over = overlay()
+            for switch in _SWITCHES:  # Drawing a panel turns them off.
+                GL.glEnable(switch)
+            if over:
                 canvas.bind()
                 self._draw_over_traced(shot, over) if is_traced else self._overlays.draw(over, shot)
-        if canvas is not target:
-            with _our_state():
+            if canvas is not target:
                 canvas.resolve(target)
 
     def _draw_over_traced(self, shot: Shot, overlay: Overlay) -> None:
@@ -80,7 +81,7 @@ class Painter:
 
 @contextmanager
 def _our_state() -> Iterator[None]:
-    """The OpenXR runtime and Dear ImGui use this context too, and expect OpenGL's defaults."""
+    """The OpenXR runtime uses this context too, and expects OpenGL's defaults."""
     GL.glClipControl(GL.GL_LOWER_LEFT, GL.GL_ZERO_TO_ONE)
     GL.glClearDepth(0.0)
     GL.glDepthFunc(GL.GL_GEQUAL)

@@ -22,7 +22,7 @@ class _Images:
 
     def __init__(self, target: Target) -> None:
         self.identities = Target(*target.size, target.samples, depth=target.depth, colour_format=GL.GL_R32UI)
-        GL.glClearTexImage(self.identities.colour, 0, GL.GL_RED_INTEGER, GL.GL_UNSIGNED_INT, None)
+        GL.glClearNamedFramebufferuiv(self.identities.framebuffer, GL.GL_COLOR, 0, (0, 0, 0, 0))
         self.colours = 0
         """With no MSAA the target may be a runtime's image, which a shader cannot store into. This is copied to it."""
         if not target.samples:

@@ -114,6 +114,8 @@ class GLRenderer:
             GL.glClearColor(0.05, 0.055, 0.07, 1)
             GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
             return
+        target.clear_depth()  # The sky covers whatever is left, so the colour needs no clearing.
+        GL.glFlush()  # The GPU can be getting on with that.
         shown = self._bind(scene, shot.layout)
         shown.sort(shot)
         self._sketch.update(scene.replica.sketch)
@@ -122,17 +124,17 @@ class GLRenderer:
         if light := shown.lighting.main:
             state = (shown, scene.replica.moves)
             cascades = self._shadows.update(light, shot.wearer, state, partial(self._draw_casters, scene, shown))
-        GL.glFlush()  # The GPU can be getting on with the shadows.
+        GL.glFlush()
         shown.lighting.bind(cascades, self._shadows.texture)
         self.views.bind(shot.views)
         shown.solid.cull(self.views.clip_from_world)
-        target.clear_depth()  # The sky covers whatever is left, so the colour needs no clearing.
         views, batches = len(shot.views), list(shown.solid.batches(len(shot.views)))
         if self._deferred and self._deferred.can_draw(scene, target):
             self._deferred.draw(scene, shown.solid, (batch for batch in batches if batch.is_plain), target, views)
             self._draw_surfaces(scene, shown.solid, (batch for batch in batches if not batch.is_plain), views)
             self._sketch.draw_solid(views)
         else:
+            target.bind()
             self._draw_surfaces(scene, shown.solid, batches, views)
             self._sketch.draw_solid(views)
             self._draw_sky(views)
