@@ -56,6 +56,14 @@ def test_with_msaa_a_compute_shader_smooths_edges_as_well_as_the_rasteriser(simu
     assert deferred < 1.05 * forward and deferred < jagged / 2
 
 
+def test_with_msaa_a_floor_that_leaves_no_identity_looks_the_same(stand_in, monkeypatch):
+    xr = stand_in(body("Box", (0, 0, 0.25), 0.5), eye_size=(200, 160))
+    xr.head.look_at((0, 0, 0.5))
+    forward, deferred = (picture(xr, monkeypatch, defers=defers, samples=4) for defers in (False, True))
+    assert xr._loop.painter._geometry._scene.only_floor is not None
+    assert (np.abs(forward - deferred).max(axis=2) > 3).mean() < 0.002 and forward.std() > 3
+
+
 @pytest.mark.parametrize("defers", [False, True])
 def test_a_lower_resolution_shows_the_same_view(simulate, monkeypatch, defers):
     xr = simulate("playground", eye_size=(240, 200))

@@ -9,6 +9,8 @@ layout(location = 0) uniform uint triangle_bits;
 #ifdef MULTISAMPLED
 layout(binding = 0, r32ui) uniform uimage2DMS identities;
 layout(binding = 1, rgba8) writeonly uniform image2DMS colours;
+layout(binding = 0) uniform sampler2DMS depths;
+layout(location = 1) uniform uint floor_identity;  // It stands for whatever has left a depth and no identity.
 #define SAMPLES imageSamples(identities)
 #define SAMPLE(at, number) at, number
 #else
@@ -72,6 +74,9 @@ void main() {
     vec4 colour;
     for (int i = 0; i < SAMPLES; i++) {
         uint identity = imageLoad(identities, SAMPLE(at, i)).x;
+#ifdef MULTISAMPLED
+        if (identity == 0 && texelFetch(depths, at, i).x > 0) identity = floor_identity;
+#endif
         if (i == 0 || identity != shaded) {
             shaded = identity;
             colour = encoded(identity == 0

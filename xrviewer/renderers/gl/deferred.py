@@ -60,12 +60,22 @@ class Deferred:
         images = self._images_for(target, views)
         images.identities.attach(images.identities.colour, target.depth)
         images.identities.bind()
-        for batch in batches:
-            GL.glUseProgram(self._identify[batch.material is not None])
+        # A floor covers half the view, and with MSAA writing its identity would cost as much as its depth.
+        # So it goes first and writes only that: wherever there is a depth and no identity, it is the floor.
+        floor = scene.only_floor if target.samples else None
+        for batch in sorted(batches, key=lambda batch: batch.material is None) if floor is not None else batches:
+            is_floor = batch.material is not None
+            GL.glUseProgram(self._identify[is_floor])
             GL.glUniform1ui(0, scene.triangle_bits)
+            if floor is not None:
+                GL.glColorMask(*[not is_floor] * 4)
             surfaces.draw(batch, views)
         GL.glUseProgram(self._shade_samples if target.samples else self._shade)
         GL.glUniform1ui(0, scene.triangle_bits)
+        if target.samples:
+            GL.glColorMask(True, True, True, True)
+            GL.glUniform1ui(1, 0 if floor is None else (floor + 1) << scene.triangle_bits)
+            GL.glBindTextureUnit(0, target.depth)
         GL.glBindImageTexture(0, images.identities.colour, 0, False, 0, GL.GL_READ_WRITE, GL.GL_R32UI)
         GL.glBindImageTexture(1, images.colours or target.encoded_colour, 0, False, 0, GL.GL_WRITE_ONLY, GL.GL_RGBA8)
         GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 6, scene.vertices.name)

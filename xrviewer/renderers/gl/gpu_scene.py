@@ -32,6 +32,8 @@ class GpuScene:
         """By key: index count, first index, first vertex, whether it is one-sided, whether it is see-through."""
         self.triangle_bits = 0
         """Enough to number the triangles of any one mesh."""
+        self.only_floor: int | None = None
+        """The instance, if the scene has just one floor."""
         self.vertex_array = vertex_array(3, 3, 2, 4)
         GL.glEnableVertexArrayAttrib(self.vertex_array, 4)
         GL.glVertexArrayAttribIFormat(self.vertex_array, 4, 1, GL.GL_UNSIGNED_INT, 0)
@@ -119,9 +121,9 @@ class GpuScene:
         self.mesh_table = _by_key(self._meshes, 5, np.int64)
         self.triangle_bits = max(int(self.mesh_table[:, 0].max()) // 3 - 1, 0).bit_length()
         floors = [key for key, material in self.replica.materials.items() if material.is_floor]
-        rows.view(np.int32)[:, 20:23] = np.column_stack(
-            [self.mesh_table[instances.mesh, 1:3], np.isin(instances.material, floors)]
-        )
+        is_floor = np.isin(instances.material, floors)
+        self.only_floor = int(is_floor.argmax()) if is_floor.sum() == 1 else None
+        rows.view(np.int32)[:, 20:23] = np.column_stack([self.mesh_table[instances.mesh, 1:3], is_floor])
         self._colours = None
         self._paint(instances.colour)
         self._materials.fill(
