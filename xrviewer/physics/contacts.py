@@ -22,6 +22,7 @@ class ContactLog:
         self._rows = wp.zeros((size, 11), dtype=float, device=device)
         self._count = wp.zeros(1, dtype=int, device=device)
         self._counted, self._gathered = Readout(self._count), Readout(self._rows)
+        self._sent = self._expected = 0
         body_of_link = np.append(np.argsort(links), -1)
         self._shape_bodies = wp.array(body_of_link[model.shape_body.numpy()], dtype=float, device=device)
 
@@ -46,8 +47,15 @@ class ContactLog:
         wp.launch(kernels.gather_contacts, contacts.rigid_contact_max, inputs, device=self._model.device)
         self._counted.send()
 
+    def send(self) -> None:
+        """Starts to bring back about as many as there were last time, which spares `read` a second wait."""
+        self._sent = min(self._expected, len(self._rows))
+        self._gathered.send(self._sent)
+
     def read(self) -> Array:
         """As `Detail.contacts`."""
         count = int(self._counted.views()[0][0])
-        self._gathered.send(count)
+        if count > self._sent:
+            self._gathered.send(count)
+        self._sent, self._expected = 0, count + count // 8 + 64
         return self._gathered.views()[0][:count].copy()

@@ -44,6 +44,11 @@ class Forces:
         for grip in self.grips:
             grip.apply(state)
 
+    def send(self) -> None:
+        """After a step, and before the grips are measured."""
+        for grip in self.grips:
+            grip.send()
+
     def count_substeps(self) -> int:
         """How often `apply` has run, in a graph or not, since this was last asked."""
         count = int(self._substeps.numpy()[0])

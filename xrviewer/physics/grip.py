@@ -58,10 +58,13 @@ class Grip:
         probe.shape_world = wp.array([-1], dtype=int, device=device)
         self._picking = newton.viewer.Picking(probe)
 
-    def measure(self, seconds: float) -> None:
-        """Reads back the force of the frame that has just been stepped."""
+    def send(self) -> None:
+        """Starts to bring back the force of the frame that has just been stepped."""
         if self.link is not None:
             self._readout.send()
+
+    def measure(self, seconds: float) -> None:
+        if self.link is not None:
             self.force = self._readout.views()[0]["impulse"][0].astype(float) / seconds
 
     def pick(self, state: Any, link: int, anchor: Vector) -> None:

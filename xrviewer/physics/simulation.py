@@ -48,20 +48,23 @@ class Simulation:
             model = self.model = self.built.model
             self._pipeline = solvers.make_pipeline(model)
             self._contacts = self._pipeline.contacts()
+            self.state, self._spare, self._start = model.state(), model.state(), model.state()
+            self._forces = Forces(model)
             with compiler.dry_run():
-                self._pipeline.collide(model.state(), self._contacts)
+                self._pipeline.collide(self.state, self._contacts)
+                newton.eval_fk(model, self.state.joint_q, self.state.joint_qd, self.state)
+                self._forces.apply(self.state)
         self.links = self.built.links
         self.masses: Array = model.body_mass.numpy()[self.links]
         self.centres_of_mass: Array = model.body_com.numpy()[self.links].astype(float)
         self.gravity = mechanism.gravity
-        self.state, self._spare, self._start = model.state(), model.state(), model.state()
         self.control = model.control()
-        self._forces = Forces(model)
         self.grips = self._forces.grips
         self._contact_log = ContactLog(model, self._contacts, self.links)
         self._touching = self._contact_log.read()
         self._dofs = self.built.dof_indices(mechanism)
-        self._readout = Readout(self.state.body_q, self.state.body_qd, self.state.joint_q, self.state.joint_qd)
+        state = self.state
+        self._readout = Readout(state.body_q, state.body_qd, state.joint_q, state.joint_qd, self.control.joint_target_q)
         self._is_in_order = bool((self.links == np.arange(len(self.links))).all())
         self._solver: Any = None
         self._observed: Any = None
@@ -107,6 +110,9 @@ class Simulation:
             wp.capture_launch(self._graph)
         else:
             self._substeps(self.stepping.substeps)
+        # These copies are asked for while the device is still at work, which hides what asking costs.
+        self._forces.send()
+        self._contact_log.send()
         diverged = self._take_readout()
         self._touching = self._contact_log.read()
         return diverged
@@ -172,8 +178,7 @@ class Simulation:
 
     def remember(self) -> tuple[Array, ...]:
         """With the poses and twists, all that `go_back` needs."""
-        targets = self.control.joint_target_q.numpy().copy() if self._dofs.size else _NOTHING
-        return (*self._joints, targets, *self._friction.save())
+        return (*self._joints, self._targets, *self._friction.save())
 
     def go_back(self, poses: Array, twists: Array, remembered: tuple[Array, ...]) -> None:
         state, order = self._spare, np.argsort(self.links)
@@ -231,7 +236,7 @@ class Simulation:
         self._take_readout()
 
     def _take_readout(self) -> int | None:
-        body_q, body_qd, joint_q, joint_qd = self._readout.views()
+        body_q, body_qd, joint_q, joint_qd, targets = self._readout.views()
         poses, twists = (
             each.copy() if self._is_in_order else each.take(self.links, axis=0) for each in (body_q, body_qd)
         )
@@ -244,6 +249,7 @@ class Simulation:
         self._dof_states = np.stack([joint_q[coordinates], joint_qd[velocities]], axis=1) * (coordinates >= 0)[:, None]
         # XPBD's joint coordinates follow from its bodies, so they need not be kept.
         self._joints = (_NOTHING, _NOTHING) if self.stepping.solver == "XPBD" else (joint_q.copy(), joint_qd.copy())
+        self._targets = targets.copy() if self._dofs.size else _NOTHING
         return None
 
     def _penetrating_links(self) -> Array:

@@ -61,6 +61,7 @@ class Handling:
 
     def after_step(self, seconds: float | None) -> list[Impact]:
         """`seconds` is how long the step was, if that is known."""
+        self.forces.send()
         substeps = self.forces.count_substeps()
         if seconds is None:
             return []
