@@ -5,7 +5,7 @@ import pytest
 from OpenGL import GL
 
 from tests.gl_objects import count_gl_objects
-from tests.stages import FLOOR, body
+from tests.stages import BODY, FLOOR, WEIGHTLESS, body, cube, prim
 from xrviewer import shapes
 from xrviewer.display.bounds import Bounds
 from xrviewer.display.mesh_tree import MeshTree
@@ -149,9 +149,21 @@ def test_the_first_sieve_of_a_query_loses_no_box_and_keeps_few_others(distance, 
         path = distance + random.uniform(-5, 5, 3) + random.uniform(-1, 1, (points, 3)).cumsum(axis=0)
         dense = np.stack([np.interp(np.linspace(0, points - 1, 200), range(points), axis) for axis in path.T], axis=1)
         gaps = (np.abs(dense[:, None] - centres) - halves).max(axis=2).min(axis=0)
-        found = set(bounds.near(path[0], 0.5) if points == 1 else (box for _, box, _ in bounds.along(path)))
+        found = set(bounds.near(path[0], 0.5) if points == 1 else bounds.along(path)[1])
         gaps -= 0.5 * (points == 1)
         assert set(np.flatnonzero(gaps <= -1e-7 * distance)) <= found <= set(np.flatnonzero(gaps < 0.05))
+
+
+def test_a_ray_tries_few_meshes_though_every_body_has_its_origin_far_from_its_parts(stand_in, monkeypatch):
+    """As CAD programs export them."""
+    parts = (cube("Part", (n % 10 - 5, 9 + n // 10, 1), 0.5) for n in range(100))
+    xr = stand_in(WEIGHTLESS, *(prim("Xform", f"Body{n}", part, apis=BODY) for n, part in enumerate(parts)))
+    world, tried, intersect = xr._session.world, [], MeshTree.intersect
+    monkeypatch.setattr(MeshTree, "intersect", lambda *arguments: tried.append(0) or intersect(*arguments))
+    for n in (3, 57, 99):
+        hit = world.cast(np.array([(n % 10 - 5, 9 + n // 10, z) for z in (3.0, 0.5)]))
+        assert world.path_of(hit) == f"/Body{n}" and hit.distance == pytest.approx(1.75)
+    assert len(tried) <= 30
 
 
 @pytest.mark.parametrize("is_shuffled", [False, True])

@@ -36,7 +36,7 @@ class Bounds:
         boxes = self._boxes.take(which, axis=1)
         return which.compress((np.abs(boxes[:3] - point[:, None]) - boxes[3:6]).max(axis=0) <= reach)
 
-    def along(self, path: Array) -> list[tuple[float, int, int]]:
+    def along(self, path: Array) -> tuple[Array, Array, Array]:
         """Where a polyline is in boxes, in order: how many segments along that begins, the box and the segment."""
         # Only what reaches the upright plane through the path's ends is looked at closely.
         points = path.tolist()
@@ -50,7 +50,8 @@ class Bounds:
         enter, leave = slabs(boxes[:3], boxes[3:6], path[:-1], path[1:] - path[:-1])
         segments, found = (enter <= np.minimum(leave, 1)).nonzero()
         progress = segments + enter[segments, found]
-        return sorted(zip(progress.tolist(), which[found].tolist(), segments.tolist(), strict=True))
+        order = progress.argsort()
+        return progress[order], which[found[order]], segments[order]
 
     def _reaching(self, distances: Array, reach: float) -> Array:
         """Those that come within `reach` of an upright plane, which their centres are these distances from."""

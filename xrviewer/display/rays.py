@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from functools import lru_cache
 
 import numpy as np
@@ -17,6 +17,7 @@ from .replica import Replica
 
 _ANYWHERE = 1e6  # [m]
 _AROUND = np.array([unit(np.array(v) - 1.0) for v in np.ndindex(3, 3, 3) if sum(c != 1 for c in v) in (1, 3)])
+_FEW = 8  # Meshes that a ray tries before it is worth fitting boxes to the rest.
 _MOST_FELT = 16  # Bodies that a touch tries, the nearest first.
 
 
@@ -51,7 +52,7 @@ class Rays:
         starts, steps = path[:-1], path[1:] - path[:-1]
         best: tuple[float, int, Vector] | None = None
         # Progress counts segments along the path. The nearest boxes usually hold the answer, and end the search.
-        for progress, row, segment in self._bounds_now().along(path):
+        for progress, row, segment in self._crossings(path):
             if best and best[0] <= progress:
                 break
             if self._body(row) in ignore:
@@ -84,6 +85,16 @@ class Rays:
             if distance <= reach and (best is None or rank < best[0]):
                 best = rank, self._hit(rows[n], point + distance * feeler, -feeler, distance)
         return best[1] if best else None
+
+    def _crossings(self, path: Array) -> Iterator[tuple[float, int, int]]:
+        """As `Bounds.along`. A part far from its body's origin has a loose cube, and there can be many such."""
+        progress, rows, segments = self._bounds_now().along(path)
+        yield from zip(progress[:_FEW].tolist(), rows[:_FEW].tolist(), segments[:_FEW].tolist(), strict=True)
+        if len(rows) > _FEW:
+            tight = Bounds(len(rest := np.unique(rows[_FEW:])))
+            tight.fit(slice(None), *self._boxes(rest))
+            progress, found, segments = tight.along(path)
+            yield from zip(progress.tolist(), rest[found].tolist(), segments.tolist(), strict=True)
 
     def _body(self, row: int) -> int | None:
         return self._nodes.item(row) - 1 if row < self._carriers.count else None
