@@ -7,7 +7,7 @@ import os
 import re
 import sys
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated
 
 import typer
 from rich.console import Console
@@ -15,7 +15,7 @@ from rich.table import Table
 from rich.text import Text
 
 from .errors import XRViewerError
-from .link.options import SceneOptions, display_settings, scene_options
+from .link.options import HeadsetChoice, RendererChoice, SceneOptions, display_settings, scene_options
 from .scenes import BUILT_IN
 from .terminal import log_to_terminal
 
@@ -39,8 +39,8 @@ MakeDynamic = Annotated[bool, typer.Option("--make-dynamic", help="Give bodies t
 PartitionBy = Annotated[str | None, typer.Option(metavar="GLOB", help="Make a partition of each prim that matches.")]
 
 
-Headset = Annotated[Literal["auto", "openxr", "simulated"], typer.Option(help="auto simulates one if there is none.")]
-Renderer = Annotated[Literal["auto", "ovrtx", "gl"], typer.Option(help="What draws each eye.")]
+Headset = Annotated[HeadsetChoice, typer.Option(help="auto simulates one if there is none.")]
+Renderer = Annotated[RendererChoice, typer.Option(help="What draws each eye.")]
 Partition = Annotated[str | None, typer.Option(metavar="NAME", help="The partition to start in.")]
 NoMirror = Annotated[bool, typer.Option("--no-mirror", help="Open no desktop window.")]
 EyeSize = Annotated[str | None, typer.Option(metavar="WxH", help="Each eye's image, in pixels.")]

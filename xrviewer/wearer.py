@@ -16,7 +16,7 @@ from .interactions.comfort import Comfort
 from .interactions.input import Side
 from .interactions.spatial import Array, Pose, vector
 from .link.messages import FRAME, Reply
-from .link.options import RendererChoice
+from .link.options import RendererChoice, check_eye_size
 from .link.source import Source
 from .renderers.choice import make_painter
 from .scripted import Hand, Head
@@ -32,8 +32,7 @@ class LockStep(Source, Protocol):
 
 
 def scripted_headset(eye_size: tuple[int, int], fov: Fov = 90.0, ipd: float = 0.063) -> SimulatedHeadset:
-    if len(eye_size) != 2 or min(eye_size) < 1:
-        raise ValueError(f"eye_size is a width and a height in pixels, not {eye_size!r}.")
+    check_eye_size(eye_size)
     if isinstance(fov, int | float):
         left = right = Frustum.symmetric(math.radians(fov), eye_size[0] / eye_size[1])
     else:

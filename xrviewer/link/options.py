@@ -74,6 +74,11 @@ class DisplaySettings:
     report: Path | None = None
 
 
+def check_eye_size(eye_size: tuple[int, int]) -> None:
+    if len(eye_size) != 2 or min(eye_size) < 1:
+        raise ValueError(f"eye_size is a width and a height in pixels, not {eye_size!r}.")
+
+
 def display_settings(
     headset: HeadsetChoice,
     renderer: RendererChoice,
@@ -88,8 +93,8 @@ def display_settings(
         raise ValueError(f"There is no headset {headset!r}.")
     if frames is not None and frames < 1:
         raise ValueError(f"frames must be at least 1, not {frames}.")
-    if eye_size is not None and (len(eye_size) != 2 or min(eye_size) < 1):
-        raise ValueError(f"eye_size is a width and a height in pixels, not {eye_size!r}.")
+    if eye_size is not None:
+        check_eye_size(eye_size)
     return DisplaySettings(
         headset, renderer, partition, mirror, eye_size, frames, _output_path(screenshot), _output_path(report)
     )

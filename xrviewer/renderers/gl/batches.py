@@ -29,8 +29,12 @@ class Batch:
     count: int
 
     @property
+    def is_floor(self) -> bool:
+        return self.material is not None and self.material.is_floor
+
+    @property
     def is_plain(self) -> bool:
-        return self.material is None or self.material.is_floor
+        return self.material is None or self.is_floor
 
 
 class Styles:
@@ -82,10 +86,7 @@ class DrawList:
             ).tolist()
         ]
         self._rows, self._culling = commands, None
-        if (
-            boxes is not None
-            and self._scene.mesh_table[meshes, 0] @ (replica.instances.node[which] == 0) > 3 * _WORTH_CULLING
-        ):
+        if boxes is not None and self._still_triangles(which) > _WORTH_CULLING:
             self._culling = Culling(replica, which, boxes.take(order, axis=0), starts)
         if len(which):
             self._instances.fill(which.astype(np.uint32))
@@ -113,6 +114,10 @@ class DrawList:
     def close(self) -> None:
         self._instances.close()
         self._commands.close()
+
+    def _still_triangles(self, which: Array) -> int:
+        instances = self._scene.replica.instances
+        return int(self._scene.mesh_table[instances.mesh[which], 0] @ (instances.node[which] == 0)) // 3
 
 
 def _is_see_through(material: Material, scene: GpuScene) -> bool:

@@ -60,21 +60,13 @@ class Deferred:
         images = self._images_for(target, views)
         images.identities.attach(images.identities.colour, target.depth)
         images.identities.bind()
-        # A floor covers half the view, and with MSAA writing its identity would cost as much as its depth.
-        # So it goes first and writes only that: wherever there is a depth and no identity, it is the floor.
-        floor = scene.only_floor if target.samples else None
-        for batch in sorted(batches, key=lambda batch: batch.material is None) if floor is not None else batches:
-            is_floor = batch.material is not None
-            GL.glUseProgram(self._identify[is_floor])
-            GL.glUniform1ui(0, scene.triangle_bits)
-            if floor is not None:
-                GL.glColorMask(*[not is_floor] * 4)
-            surfaces.draw(batch, views)
+        # A floor covers half the view, and with MSAA writing its identity would cost as much as writing its depth.
+        unnamed_floor = scene.only_floor if target.samples else None
+        self._rasterise(scene, surfaces, batches, views, names_floor=unnamed_floor is None)
         GL.glUseProgram(self._shade_samples if target.samples else self._shade)
         GL.glUniform1ui(0, scene.triangle_bits)
         if target.samples:
-            GL.glColorMask(True, True, True, True)
-            GL.glUniform1ui(1, 0 if floor is None else (floor + 1) << scene.triangle_bits)
+            GL.glUniform1ui(1, 0 if unnamed_floor is None else (unnamed_floor + 1) << scene.triangle_bits)
             GL.glBindTextureUnit(0, target.depth)
         GL.glBindImageTexture(0, images.identities.colour, 0, False, 0, GL.GL_READ_WRITE, GL.GL_R32UI)
         GL.glBindImageTexture(1, images.colours or target.encoded_colour, 0, False, 0, GL.GL_WRITE_ONLY, GL.GL_RGBA8)
@@ -87,6 +79,20 @@ class Deferred:
             origin = GL.GL_TEXTURE_2D, 0, 0, 0, 0
             GL.glCopyImageSubData(images.colours, *origin, target.colour, *origin, width, height, 1)
         target.bind()
+
+    def _rasterise(
+        self, scene: GpuScene, surfaces: DrawList, batches: Iterable[Batch], views: int, *, names_floor: bool
+    ) -> None:
+        """A floor that leaves no identity goes first, so that nothing under it leaves one either."""
+        for batch in batches if names_floor else sorted(batches, key=lambda batch: not batch.is_floor):
+            GL.glUseProgram(self._identify[batch.is_floor])
+            GL.glUniform1ui(0, scene.triangle_bits)
+            if names_floor or not batch.is_floor:
+                surfaces.draw(batch, views)
+            else:
+                GL.glColorMask(False, False, False, False)
+                surfaces.draw(batch, views)
+                GL.glColorMask(True, True, True, True)
 
     def _images_for(self, target: Target, views: int) -> _Images:
         """The mirror's camera has its own."""

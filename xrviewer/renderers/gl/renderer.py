@@ -166,7 +166,7 @@ class GLRenderer:
     def _draw_casters(self, scene: GpuScene, shown: _Shown, clip_from_world: Array) -> None:
         shown.solid.cull(clip_from_world[None])
         for batch in shown.solid.batches(1):
-            if not (batch.material and batch.material.is_floor):
+            if not batch.is_floor:
                 self._surfaces.use_for_shadow(batch.material, scene.textures)
                 shown.solid.draw(batch, 1)
         if self._sketch:
