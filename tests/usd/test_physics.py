@@ -1,4 +1,5 @@
 import math
+import time
 
 import numpy as np
 import pytest
@@ -329,3 +330,19 @@ def test_the_modules_that_are_compiled_ahead_are_still_newtons(monkeypatch, solv
     with Compiler("cpu") as compiler:
         compiler.start(solver)
     assert modules and [module.name for module in modules if not module.kernels] == []
+
+
+def test_no_module_is_loaded_until_the_device_has_its_context(monkeypatch):
+    events = []
+
+    class SlowDevice:
+        @property
+        def context(self):
+            time.sleep(0.05)
+            events.append("context")
+
+    monkeypatch.setattr(Compiler, "_load", lambda *_: events.append("load"))
+    with Compiler("cpu") as compiler:
+        compiler._device = SlowDevice()
+        compiler.start("XPBD")
+    assert events[:2] == ["context", "load"]

@@ -48,8 +48,11 @@ class Compiler:
             future.result()
 
     def start(self, solver: str) -> None:
+        # Warp makes a CUDA context on first use, with no lock. One thread does so here, during the imports.
+        context = self._pool.submit(lambda: self._device.context)
         # A module must have all its kernels before it is compiled, and Newton imports these on first use.
         _ = getattr(newton.solvers, f"Solver{solver}"), newton.viewer.Picking
+        context.result()
         for name, blocks in (_OF_SOLVER[solver] | _ALWAYS).items():
             for block in blocks:
                 self._load(wp.get_module(f"newton._src.{name}"), block)
