@@ -62,7 +62,7 @@ def _transform(pose: Pose) -> Any:
 
 
 def _likeness(collider: Collider) -> object:
-    placing = np.concatenate([collider.size, collider.pose.row]).astype(np.float32) + 0
+    placing = np.concatenate([collider.size, collider.pose.row]).round(9).astype(np.float32) + 0
     return collider.kind, collider.polyhedron, collider.density, placing.tobytes()
 
 

@@ -17,6 +17,8 @@ from xrviewer.link.messages import FRAME, OpenFailed
 from xrviewer.link.pipe import Pipe
 from xrviewer.link.process import link_to_parent
 
+_REST = 0.03  # While a worker is busy, every tick takes Python's lock from it [s].
+
 
 def main() -> None:
     pipe, (options, generation) = link_to_parent(LAST_WORDS)
@@ -39,6 +41,8 @@ def main() -> None:
         elapsed = max(int((time.perf_counter() - due) / FRAME), 1)
         due += elapsed * FRAME
         source.tick(due, elapsed, inputs)
+        if source.status.phase.is_pending:
+            time.sleep(_REST)
         if source.stages_settled != settled:
             settled = source.stages_settled
             _collect_garbage()
