@@ -12,6 +12,8 @@ from . import kernels
 from .readout import Readout
 from .runtime import newton, wp
 
+_FLOATS_A_PAGE = 1024
+
 
 class ContactLog:
     def __init__(self, model: Any, contacts: Any, links: Array) -> None:
@@ -22,7 +24,7 @@ class ContactLog:
         self._rows = wp.zeros((size, 11), dtype=float, device=device)
         self._count = wp.zeros(1, dtype=int, device=device)
         self._counted, self._gathered = Readout(self._count), Readout(self._rows)
-        self._sent = self._expected = 0
+        self._room, self._expected = np.empty((0, 11), np.float32), 0
         body_of_link = np.append(np.argsort(links), -1)
         self._shape_bodies = wp.array(body_of_link[model.shape_body.numpy()], dtype=float, device=device)
 
@@ -48,14 +50,17 @@ class ContactLog:
         self._counted.send()
 
     def send(self) -> None:
-        """Starts to bring back about as many as there were last time, which spares `read` a second wait."""
-        self._sent = min(self._expected, len(self._rows))
-        self._gathered.send(self._sent)
+        """Gets ready for about as many as there were last time, so that `read` need not wait a second time."""
+        self._room = np.empty((min(self._expected, len(self._rows)), 11), np.float32)
+        self._gathered.send(len(self._room))
+        self._room.ravel()[::_FLOATS_A_PAGE] = 0  # Fresh memory is slow when it is first touched.
 
     def read(self) -> Array:
         """As `Detail.contacts`."""
         count = int(self._counted.views()[0][0])
-        if count > self._sent:
+        rows, self._room, self._expected = self._room, np.empty((0, 11), np.float32), count + count // 8 + 64
+        if count > len(rows):
             self._gathered.send(count)
-        self._sent, self._expected = 0, count + count // 8 + 64
-        return self._gathered.views()[0][:count].copy()
+        rows.resize((count, 11), refcheck=False)
+        rows[:] = self._gathered.views()[0][:count]
+        return rows
