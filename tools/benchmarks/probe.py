@@ -102,8 +102,8 @@ class Probe:
         return {
             "work": (done - due).tolist(),
             "cpu": cpu.tolist(),
-            # A frame that takes three periods has cost the headset three.
-            "on_time": float(np.sum(done - due <= FRAME) / max(round((due[-1] - due[0]) / FRAME) + 1, len(due))),
+            # A frame that takes three periods has cost the headset three, even if it is the last.
+            "on_time": float(np.sum(done - due <= FRAME) / max(math.ceil((done[-1] - due[0]) / FRAME), len(due))),
             "quality": str(self.loop.quality),
         }
 
