@@ -86,6 +86,15 @@ def test_draw_calls_do_not_grow_with_the_number_of_bodies(stand_in, monkeypatch)
     assert counts[0] == counts[1] > 0
 
 
+def test_room_for_a_scenes_meshes_is_made_once(simulate):
+    xr = simulate("playground", eye_size=(8, 8))
+    xr.eyes()
+    scene = xr._loop.painter._geometry._scene
+    for buffer in (scene.vertices, scene.indices):
+        GL.glGetNamedBufferParameteriv(buffer.name, GL.GL_BUFFER_SIZE, size := GL.GLint())
+        assert size.value == buffer.used > 0
+
+
 def test_changing_stages_leaks_no_gl_objects(simulate, corpus):
     xr, counts = simulate("playground", eye_size=(32, 32)), []
     for _ in range(3):

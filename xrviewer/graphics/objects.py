@@ -76,15 +76,19 @@ class Buffer:
     def write(self, offset: int, data: Array) -> None:
         GL.glNamedBufferSubData(self.name, offset, data.nbytes, np.ascontiguousarray(data))
 
-    def append(self, data: Array) -> int:
-        """Returns the offset at which it went. Growing gives the buffer a new name."""
-        if self.used + data.nbytes > self._capacity:
-            old, self.name = self.name, create(GL.glCreateBuffers)
-            self._capacity = max(2 * (self.used + data.nbytes), 1 << 20)
-            GL.glNamedBufferData(self.name, self._capacity, None, GL.GL_STATIC_DRAW)
+    def reserve(self, capacity: int) -> None:
+        """Growing gives the buffer a new name."""
+        if capacity > self._capacity:
+            old, self.name, self._capacity = self.name, create(GL.glCreateBuffers), capacity
+            GL.glNamedBufferData(self.name, capacity, None, GL.GL_STATIC_DRAW)
             if self.used:
                 GL.glCopyNamedBufferSubData(old, self.name, 0, 0, self.used)
             GL.glDeleteBuffers(1, [old])
+
+    def append(self, data: Array) -> int:
+        """Returns the offset at which it went."""
+        if self.used + data.nbytes > self._capacity:
+            self.reserve(2 * (self.used + data.nbytes))
         self.write(self.used, data)
         self.used += data.nbytes
         return self.used - data.nbytes

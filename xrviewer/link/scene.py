@@ -6,6 +6,7 @@ What changes from frame to frame comes in snapshots.
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Literal
@@ -211,6 +212,13 @@ class Scene:
     """None where there is no USD behind the scene, as in a replay."""
     offsets: Array | None = None
     """Where a script wants each partition shown, [partitions, 3]. With these, the person starts in the overview."""
+    mesh_bytes: tuple[int, int] = (0, 0)
+    """Of all its vertices and of all its triangles, so that room can be made for them once."""
+
+
+def mesh_bytes(pieces: Iterable[Piece]) -> tuple[int, int]:
+    meshes = [piece for piece in pieces if isinstance(piece, Mesh)]
+    return sum(mesh.vertices.nbytes for mesh in meshes), sum(mesh.triangles.nbytes for mesh in meshes)
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,7 @@ from xrviewer import skies
 from xrviewer.content import Content
 from xrviewer.interactions.spatial import Array, unit, vector
 from xrviewer.link.options import SceneOptions
-from xrviewer.link.scene import SHARED, Bodies, Scene
+from xrviewer.link.scene import SHARED, Bodies, Scene, mesh_bytes
 from xrviewer.physics.assemblies import assemble, mobilities
 from xrviewer.physics.runtime import newton
 
@@ -77,6 +77,7 @@ def read_model(model: Any, options: SceneOptions, axes: Axes, shown: Array, gene
         cameras=[],
         variants=[],
         piece_count=len(pieces),
+        mesh_bytes=mesh_bytes(pieces),
     )
     corners = drawing.corners(poses)
     size = np.ptp(corners, axis=0) if len(corners) else np.zeros(3)

@@ -13,7 +13,7 @@ from xrviewer.content import Content
 from xrviewer.errors import SceneError
 from xrviewer.interactions.spatial import ZERO, Array
 from xrviewer.link.options import SceneOptions
-from xrviewer.link.scene import SHARED, Bodies, Camera, Outline, Scene, VariantSet
+from xrviewer.link.scene import SHARED, Bodies, Camera, Outline, Scene, VariantSet, mesh_bytes
 from xrviewer.physics.assemblies import assemble, mobilities
 
 from .animation import Animation
@@ -86,6 +86,7 @@ def _read(stage: Stage, options: SceneOptions, generation: int) -> Content:
         cameras=_cameras(stage, placed, rigid, partitions),
         variants=_variants(placed),
         piece_count=len(pieces),
+        mesh_bytes=mesh_bytes(pieces),
         stage=overrides.stage_file(list(rigid.first), poses, visible, animation.duration),
     )
     counts = gprims.count, rigid.authored or len(rigid.bodies), mechanics.joint_count

@@ -40,6 +40,8 @@ class GpuScene:
         GL.glVertexArrayAttribBinding(self.vertex_array, 4, 1)
         self._meshes: dict[int, tuple[int, int, int, bool, bool]] = {}
         self.vertices, self.indices = Buffer(), Buffer()
+        for buffer, size in zip((self.vertices, self.indices), replica.scene.mesh_bytes, strict=True):
+            buffer.reserve(size)
         self._instances, self._materials = Buffer(), Buffer()
         self._rows = np.empty((0, 24), np.float32)
         self._colours: Array | None = None
