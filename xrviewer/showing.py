@@ -11,6 +11,8 @@ from contextlib import ExitStack, closing
 from threading import Event, Thread
 from typing import Any
 
+import numpy.ma  # noqa: F401  NumPy would import it in the first frame that calls `unique` or `median`.
+
 from . import unchecked_gl  # noqa: F401
 from .desk.guard import GuardedDesk
 from .display.frame_loop import FrameLoop
