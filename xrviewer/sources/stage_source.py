@@ -34,7 +34,7 @@ from .playback import Diverged, Physics, Playback
 from .reading import read_content
 from .stage_commands import LATER, StageCommands
 
-_COMPILING = "Preparing physics. A first run compiles kernels, which takes a minute or two."
+_COMPILING = "Preparing physics. A first run compiles kernels, which takes about a minute."
 _NO_BODIES = "This stage has no rigid bodies. --make-dynamic gives it some."
 
 
