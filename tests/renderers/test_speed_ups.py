@@ -160,7 +160,7 @@ def test_the_first_sieve_of_a_query_loses_no_box_and_keeps_few_others(distance, 
         gaps = (np.abs(dense[:, None] - centres) - halves).max(axis=2).min(axis=0)
         found = set(bounds.near(path[0], 0.5) if points == 1 else bounds.along(path)[1])
         gaps -= 0.5 * (points == 1)
-        assert set(np.flatnonzero(gaps <= -1e-7 * distance)) <= found <= set(np.flatnonzero(gaps < 0.05))
+        assert set(np.flatnonzero(gaps <= 0)) <= found <= set(np.flatnonzero(gaps < 0.05))
 
 
 def test_a_ray_tries_few_meshes_though_every_body_has_its_origin_far_from_its_parts(stand_in, monkeypatch):

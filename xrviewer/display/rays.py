@@ -132,8 +132,8 @@ class Rays:
         """For each ray at one instance: how many steps away the hit is, and the outward normal there."""
         replica, instance, node = self._replica, self._shown.item(row), self._nodes.item(row)
         to_mesh = self._inverse_of(instance)
-        if row < self._carriers.count:
-            to_mesh = to_mesh @ replica.body_pose(node - 1).inverse().matrix
+        if (body := self._body(row)) is not None:
+            to_mesh = to_mesh @ replica.body_pose(body).inverse().matrix
         elif node:
             to_mesh = to_mesh @ _inverse(replica.nodes[node])
         if not to_mesh[3, 3]:

@@ -112,23 +112,18 @@ def facing(direction: Vector, up: Vector = Z) -> Quaternion:
 
 def pose_matrices(poses: Array) -> Array:
     """Rows of (position, quaternion), [n, 7], as matrices for column vectors, [n, 3, 4]."""
-    turns = poses[:, 3:]
-    matrices: Array = (turns[:, :, None] * turns[:, None]).reshape(-1, 16) @ _OF_PRODUCTS
-    matrices[:, :11:5] += 1
-    matrices[:, 3::4] = poses[:, :3]
-    return matrices.reshape(-1, 3, 4)
+    return np.array(_matrix_entries(*np.ascontiguousarray(poses.T))).T.reshape(-1, 3, 4)
 
 
-def _products_in_matrix() -> Array:
-    """How much of each product of two of a quaternion's components is in each entry of its matrix, [16, 12]."""
-    shares = np.zeros((4, 4, 3, 4), np.float32)
-    for i, j, k in ((0, 1, 2), (1, 2, 0), (2, 0, 1)):
-        shares[j, j, i, i] = shares[k, k, i, i] = shares[k, 3, i, j] = -2
-        shares[i, j, i, j] = shares[i, j, j, i] = shares[k, 3, j, i] = 2
-    return shares.reshape(16, 12)
-
-
-_OF_PRODUCTS = _products_in_matrix()
+def _matrix_entries(px: Any, py: Any, pz: Any, x: Any, y: Any, z: Any, w: Any) -> list[Any]:
+    """Row by row. The arguments are numbers, or arrays of them."""
+    x2, y2, z2 = x + x, y + y, z + z
+    xx, yy, zz, xy, yz, xz, xw, yw, zw = x * x2, y * y2, z * z2, x * y2, y * z2, x * z2, w * x2, w * y2, w * z2
+    return [
+        *(1 - yy - zz, xy - zw, xz + yw, px),
+        *(xy + zw, 1 - xx - zz, yz - xw, py),
+        *(xz - yw, yz + xw, 1 - xx - yy, pz),
+    ]
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -153,12 +148,7 @@ class Pose:
 
     @property
     def matrix(self) -> Array:
-        (px, py, pz), (x, y, z, w) = self.position.tolist(), self.orientation.tolist()
-        entries = (
-            *(1 - 2 * (y * y + z * z), 2 * (x * y - z * w), 2 * (x * z + y * w), px),
-            *(2 * (x * y + z * w), 1 - 2 * (x * x + z * z), 2 * (y * z - x * w), py),
-            *(2 * (x * z - y * w), 2 * (y * z + x * w), 1 - 2 * (x * x + y * y), pz),
-        )
+        entries = _matrix_entries(*self.position.tolist(), *self.orientation.tolist())
         return vector(*entries, 0.0, 0.0, 0.0, 1.0).reshape(4, 4)
 
     @property

@@ -28,11 +28,9 @@ def are_usable(matrices: Array) -> Array:
 
 
 def is_usable(matrix: Array) -> bool:
-    """As `are_usable`, in a fifth of the time that NumPy needs for one."""
-    x, y, z = matrix[:3, :3].T
-    return math.isfinite(length(matrix.ravel())) and abs(_volume(matrix)) > _FLATTEST * length(x) * length(y) * length(
-        z
-    )
+    """As `are_usable`, without NumPy's overhead for one."""
+    least = _FLATTEST * math.prod(map(length, matrix[:3, :3].T))
+    return math.isfinite(length(matrix.ravel())) and abs(_volume(matrix)) > least
 
 
 def usable(matrix: Array) -> Array:
