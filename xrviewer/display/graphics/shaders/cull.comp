@@ -6,13 +6,15 @@
 const float FULL_DETAIL_WITHIN = 4;  // [m] That takes in the far end of a robot that is 2 m away.
 const float NEVER = 1e20;
 
+bool is_outside(vec4 plane, vec3 centre, float radius) {
+    return dot(plane, vec4(centre, 1)) < -radius * length(plane.xyz);
+}
+
 // The most pixels that a point within a sphere can move on screen for each metre, or 0 if the view cannot see it.
 float pixels_a_metre(int view, vec3 centre, float radius) {
     mat4 rows = transpose(clip_from_world[view]);
-    for (int side = 0; side < 4; side++) {
-        vec4 plane = rows[3] + (side < 2 ? 1 : -1) * rows[side & 1];
-        if (dot(plane, vec4(centre, 1)) < -radius * length(plane.xyz)) return 0;
-    }
+    if (is_outside(rows[3] + rows[0], centre, radius) || is_outside(rows[3] - rows[0], centre, radius)) return 0;
+    if (is_outside(rows[3] + rows[1], centre, radius) || is_outside(rows[3] - rows[1], centre, radius)) return 0;
     vec4 clip = vec4(centre, 1) * rows;
     float perspective = length(rows[3].xyz), nearest = clip.w - radius * perspective;
     if (nearest < FULL_DETAIL_WITHIN * perspective) return NEVER;
@@ -46,7 +48,8 @@ void queue(uint index) {
     uint first = atomicAdd(cluster_count, needed);
     for (uint i = 0; i < needed && first + i < clusters.length(); i++)
         clusters[first + i] = Cluster(index, level << LEVEL_SHIFT | i * CLUSTER_SIZE);
-    atomicAdd(TRIANGLE_COUNT, count);
+    int picture = picture_kind();
+    atomicAdd(triangle_counts[picture], count);
 }
 
 void main() {

@@ -35,7 +35,7 @@ float unshadowed(vec3 position, vec3 away) {
     vec4 d = vec4(0.6, -0.6, 0, 0) / textureSize(shadow_map, 0).x;
     float lit = texture(shadow_map, at + d.xxzz) + texture(shadow_map, at + d.xyzz)
               + texture(shadow_map, at + d.yxzz) + texture(shadow_map, at + d.yyzz);
-    return mix(lit / 4, 1, outside);
+    return mix(lit / 4, 1.0, outside);
 }
 
 struct Shading { vec3 diffuse; vec3 specular; float roughness; float coat; float coat_roughness; };
@@ -65,7 +65,7 @@ vec3 reflected(Shading s, vec3 position, vec3 n, vec3 face, vec3 v, int partitio
     }
     vec3 total = s.diffuse * sky_irradiance(n) + fresnel * glossy;
 #ifdef COATED
-    total += s.coat * mix(0.04, 1, rim) * sky_towards(mirrored, sqrt(s.coat_roughness) * max(sky_levels - 4, 0));
+    total += s.coat * mix(0.04, 1.0, rim) * sky_towards(mirrored, sqrt(s.coat_roughness) * max(sky_levels - 4, 0));
 #endif
     total *= ambient;
 
@@ -92,7 +92,7 @@ vec3 reflected(Shading s, vec3 position, vec3 n, vec3 face, vec3 v, int partitio
         float nh = max(dot(n, h), 0), edge = schlick(dot(v, h));
         vec3 brdf = s.diffuse + mix(s.specular, vec3(grazing), edge) * ggx(s.roughness, widening, nh, nl, nv);
 #ifdef COATED
-        brdf += s.coat * mix(0.04, 1, edge) * ggx(s.coat_roughness, widening, nh, nl, nv);
+        brdf += s.coat * mix(0.04, 1.0, edge) * ggx(s.coat_roughness, widening, nh, nl, nv);
 #endif
         total += light.colour.rgb * strength * nl * brdf;
     }

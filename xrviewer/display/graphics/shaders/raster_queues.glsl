@@ -25,7 +25,10 @@ layout(std430, binding = 11) buffer Clusters {
 };
 layout(std430, binding = 12) buffer Tiles { Tile tiles[]; };
 
-#define TRIANGLE_COUNT triangle_counts[is_shadow ? 0 : view_count]
+// An index into `triangle_counts`. NVIDIA's compiler crashes on a conditional within the argument of an atomic function.
+int picture_kind() {
+    return is_shadow ? 0 : view_count;
+}
 
 ivec2 view_size() {
     return target_size / ivec2(view_count, 1);

@@ -78,8 +78,9 @@ void cover(Projected t, ivec2 pixel, int number) {
     precise float depth = dot(edges, t.z) / dot(edges, t.w);
     if (!(depth > 0 && depth <= 1)) return;
     pixel.x += t.view * view_size().x;
-    if (stage == DEPTHS) atomicMax(samples[depth_index(pixel, number)], floatBitsToUint(depth));
-    else if (samples[depth_index(pixel, number)] == floatBitsToUint(depth)) atomicMax(samples[id_index(pixel, number)], t.id);
+    int depth_at = depth_index(pixel, number), id_at = id_index(pixel, number);
+    if (stage == DEPTHS) atomicMax(samples[depth_at], floatBitsToUint(depth));
+    else if (samples[depth_at] == floatBitsToUint(depth)) atomicMax(samples[id_at], t.id);
 }
 
 // Covers the samples within a box, as one of several threads that take turns.
