@@ -3,6 +3,7 @@
 import itertools
 import os
 import shlex
+import shutil
 import socket
 import subprocess
 import sys
@@ -87,7 +88,7 @@ def sshd(folder):
     with suppress(PermissionError):  # Only an sshd that is root needs it.
         Path("/run/sshd").mkdir(exist_ok=True)
     log = folder / "sshd.log"
-    with running(["/usr/sbin/sshd", "-D", "-f", folder / "sshd_config", "-E", log]) as process:
+    with running([shutil.which("sshd") or "/usr/sbin/sshd", "-D", "-f", folder / "sshd_config", "-E", log]) as process:
         until(lambda: process.poll() is not None or (log.exists() and "listening" in log.read_text()), "sshd", PATIENCE)
         assert process.poll() is None, log.read_text()
         yield Sshd(folder, port)

@@ -93,7 +93,7 @@ def visit(ssh, title):
 def main(robot="anymal", count="4096"):
     with tempfile.TemporaryDirectory() as name:
         folder, code = Path(name), f"from {__spec__.name} import script; script({robot!r}, {count})"
-        os.environ |= {"XRVIEWER_SOCKETS": name, "PYTHONPATH": str(Path.cwd())}
+        os.environ |= {"XRVIEWER_SOCKETS": name, "PYTHONPATH": os.pathsep.join(sys.path)}
         with remote.sshd(folder) as sshd, remote.python_server(folder, "-c", code, ready="alone") as server:
             print(f"{count} of {robot}\n  the script pays a frame, {server.output.splitlines()[-1]}")
             os.environ["XDG_CACHE_HOME"] = name

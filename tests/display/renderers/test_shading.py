@@ -26,7 +26,7 @@ def test_by_default_only_a_software_driver_shades_forward_and_only_a_light_scene
     monkeypatch.delenv("XRVIEWER_SHADING", raising=False)
     stand_in(FLOOR, eye_size=(16, 16)).eyes()
     assert (default_shading() is ShadingPath.FORWARD) == (b"llvmpipe" in GL.glGetString(GL.GL_RENDERER))
-    assert default_shading(10_000_000) is ShadingPath.VISIBILITY_BUFFER
+    assert default_shading(is_crowd=True) is ShadingPath.VISIBILITY_BUFFER
 
 
 def test_an_unknown_name_is_refused_with_the_choices(stand_in, monkeypatch):
@@ -34,3 +34,18 @@ def test_an_unknown_name_is_refused_with_the_choices(stand_in, monkeypatch):
     monkeypatch.setenv("XRVIEWER_SHADING", "phong")
     with pytest.raises(GraphicsError, match=r"XRVIEWER_SHADING=phong .* forward or visibility-buffer"):
         GLRenderer()
+
+
+def test_a_driver_that_refuses_a_compute_shader_draws_forward_and_says_so(stand_in, monkeypatch, caplog):
+    def refuse(name, *_):
+        raise GraphicsError(f"The driver refused {name}.")
+
+    monkeypatch.setenv("XRVIEWER_SHADING", "visibility-buffer")
+    monkeypatch.setattr("xrviewer.display.renderers.gl.renderer.is_software", lambda: False)
+    monkeypatch.setattr("xrviewer.display.renderers.gl.compute_rasteriser.compute_program", refuse)
+    xr = stand_in(FLOOR, eye_size=(16, 16))
+    with pytest.raises(GraphicsError):
+        xr.eyes()
+    xr._loop.drawer.pipeline.warm_up()
+    assert xr.eyes()[0].any()
+    assert "without levels of detail" in caplog.text

@@ -37,6 +37,12 @@ def is_software() -> bool:
     return "llvmpipe" in renderer_name()
 
 
+def has_extensions(*names: str) -> bool:
+    """Whether the current context has all of these OpenGL extensions."""
+    count = int(GL.glGetInteger(GL.GL_NUM_EXTENSIONS))
+    return set(names) <= {GL.glGetStringi(GL.GL_EXTENSIONS, number).decode() for number in range(count)}
+
+
 def let_physics_go_first() -> None:
     """Lower the priority of the software driver's threads, which would take every core from the simulation."""
     for name in Path("/proc/self/task").glob("*/comm"):

@@ -73,6 +73,7 @@ class RenderPipeline:
                 self._overlays.draw(over, request)
             if canvas is not target:
                 canvas.resolve(target)
+            GL.glFlush()
 
 
 @contextmanager

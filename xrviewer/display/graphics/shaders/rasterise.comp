@@ -2,6 +2,11 @@
 // With TILES, rasterises those with CLUSTER_SIZE threads for each.
 //
 // It works in homogeneous coordinates, so triangles need no clipping.
+#ifdef ONE_PASS
+#extension GL_ARB_gpu_shader_int64 : require
+#extension GL_NV_shader_atomic_int64 : require
+layout(std430, binding = 14) buffer Pairs { uint64_t pairs[]; };  // The same memory as `samples`.
+#endif
 #define DEPTH_ONLY
 #include "raster_queues.glsl"
 #include "instances.glsl"
@@ -11,7 +16,7 @@ const int DEPTHS = 0, IDS = 1;
 layout(location = 0) uniform int stage;
 layout(std430, binding = 10) readonly buffer Simplified { uvec4 simplified[]; };
 
-const int MOST_PIXELS_A_THREAD = 32, TILE_SIDE = 64;
+const int MOST_PIXELS_A_THREAD = 100, TILE_SIDE = 64;
 const ivec2 TILE_THREADS = ivec2(8, 4);
 const float MARGIN = 1.0 / 256;  // Of a bounding box, for rounding [px].
 const float BACK_DEPTH = 0.9999;  // Simplifying merges the two sides of a thin wall, and then the near one must win.
@@ -79,6 +84,13 @@ void cover(Projected t, ivec2 pixel, int number) {
     if (!(depth > 0 && depth <= 1)) return;
     pixel.x += t.view * view_size().x;
     int depth_at = depth_index(pixel, number), id_at = id_index(pixel, number);
+#ifdef ONE_PASS
+    int pair_at = sample_index(pixel, number);
+    if (!is_shadow) {
+        atomicMax(pairs[pair_at], packUint2x32(uvec2(t.id, floatBitsToUint(depth))));
+        return;
+    }
+#endif
     if (stage == DEPTHS) atomicMax(samples[depth_at], floatBitsToUint(depth));
     else if (samples[depth_at] == floatBitsToUint(depth)) atomicMax(samples[id_at], t.id);
 }

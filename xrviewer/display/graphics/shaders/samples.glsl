@@ -1,18 +1,22 @@
-// The compute rasteriser's output. Each sample number has a plane of depths and then a plane of triangle IDs, and a
-// depth of zero means that nothing is there. Shading replaces the IDs with colours.
+// The compute rasteriser's output. Each sample number has a plane of pairs, which are a triangle's ID and its depth.
+// A depth of zero means that nothing is there. Shading replaces the IDs with colours.
 layout(std140, binding = 2) uniform Raster {
     ivec2 target_size;  // Of all the views, side by side.
     int sample_count;
-    bool is_shadow;  // Then there is only one plane of depths.
+    bool is_shadow;  // Then there is one plane, which has only depths.
 };
 layout(std430, binding = 8) buffer Samples { uint samples[]; };
 
+int sample_index(ivec2 pixel, int number) {
+    return (number * target_size.y + pixel.y) * target_size.x + pixel.x;
+}
+
 int depth_index(ivec2 pixel, int number) {
-    return (2 * number * target_size.y + pixel.y) * target_size.x + pixel.x;
+    return is_shadow ? sample_index(pixel, 0) : 2 * sample_index(pixel, number) + 1;
 }
 
 int id_index(ivec2 pixel, int number) {
-    return depth_index(pixel, number) + target_size.y * target_size.x;
+    return 2 * sample_index(pixel, number);
 }
 
 // The standard patterns for 1, 2 and 4 samples, within a pixel.

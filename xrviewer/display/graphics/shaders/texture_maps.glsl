@@ -6,38 +6,38 @@ const int COLOUR = 0, EMISSION = 1, NORMAL = 2, OPACITY = 3, ROUGHNESS = 4, META
 // in use or else 1 more than its texture's number. A draw call has one material's, and a compute shader all of them.
 #ifdef TEXTURE_UNITS
 layout(binding = 10) uniform sampler2D textures[TEXTURE_UNITS];
-layout(std430, binding = 13) readonly buffer Maps { mat4 map_settings[]; };
+layout(std430, binding = 13) readonly buffer Maps { vec4 map_settings[]; };
+layout(std430, binding = 15) readonly buffer Slots { uint slots_of_material[]; };  // A bit for each that is in use.
 int first_map;
-vec4 texels[8];
-#define SETTINGS(slot) map_settings[first_map + slot]
-#define TEXEL(slot) texels[slot]
+uint mapped_slots;
+vec3 sampled[8];
+#define SETTING(slot, row) map_settings[4 * (first_map + slot) + row]
+#define SAMPLED(slot) sampled[slot]
+#define is_mapped(slot) ((mapped_slots & (1u << slot)) != 0)
 #else
 layout(binding = 0) uniform sampler2D maps[8];
 layout(location = 0) uniform mat4 map_settings[8];
-#define SETTINGS(slot) map_settings[slot]
-#define TEXEL(slot) texture(maps[slot], map_uv(slot))
+#define SETTING(slot, row) map_settings[slot][row]
+#define SAMPLED(slot) adjusted(slot, texture(maps[slot], map_uv(slot)))
+#define is_mapped(slot) (SETTING(slot, 3).w != 0)
 #endif
 
-bool is_mapped(int slot) {
-    return SETTINGS(slot)[3].w != 0;
-}
-
 vec2 map_uv(int slot) {
-    return vec2(dot(SETTINGS(slot)[2].xyz, vec3(surface.uv, 1)), dot(SETTINGS(slot)[3].xyz, vec3(surface.uv, 1)));
+    return vec2(dot(SETTING(slot, 2).xyz, vec3(surface.uv, 1)), dot(SETTING(slot, 3).xyz, vec3(surface.uv, 1)));
 }
 
 // Turns how the surface's UVs change across the screen into how a map's do.
 mat2 map_slopes(int slot, mat2 uv_slopes) {
-    return transpose(mat2(SETTINGS(slot)[2].xy, SETTINGS(slot)[3].xy)) * uv_slopes;
+    return transpose(mat2(SETTING(slot, 2).xy, SETTING(slot, 3).xy)) * uv_slopes;
 }
 
 vec3 adjusted(int slot, vec4 texel) {
-    vec4 value = texel * SETTINGS(slot)[0] + SETTINGS(slot)[1];
-    int channel = int(SETTINGS(slot)[2].w);
-    return channel < 0 ? value.rgb : vec3(value[channel]);
+    vec4 value = texel * SETTING(slot, 0) + SETTING(slot, 1);
+    int channel = int(SETTING(slot, 2).w);
+    return channel < 0 ? value.rgb : vec3(dot(value, vec4(equal(ivec4(channel), ivec4(0, 1, 2, 3)))));
 }
 
-#define MAPPED(slot, constant) (is_mapped(slot) ? adjusted(slot, TEXEL(slot)) : vec3(constant))
+#define MAPPED(slot, constant) (is_mapped(slot) ? SAMPLED(slot) : vec3(constant))
 
 // The tangent frame comes from how the position and the UVs change across the screen, so meshes need no tangents.
 vec3 normal_mapped(vec3 n, mat2x3 slopes, mat2 uv_slopes) {
@@ -49,14 +49,22 @@ vec3 normal_mapped(vec3 n, mat2x3 slopes, mat2 uv_slopes) {
 #ifdef TEXTURE_UNITS
 void sample_maps(int material, mat2 uv_slopes) {
     first_map = 8 * material;
-    for (int slot = 0; slot < 8; slot++) {
-        if (!is_mapped(slot)) continue;
-        int wanted = int(SETTINGS(slot)[3].w) - 1;
+    mapped_slots = slots_of_material[material];
+    for (uint left = mapped_slots; left != 0; left &= left - 1) {
+        int slot = findLSB(left), wanted = int(SETTING(slot, 3).w) - 1;
         vec2 uv = map_uv(slot);
         mat2 slopes = map_slopes(slot, uv_slopes);
-        // GLSL lets neighbouring pixels index samplers only with the same number.
+        vec4 texel = vec4(0);
+#ifdef GL_NV_gpu_shader5
+        texel = textureGrad(textures[wanted], uv, slopes[0], slopes[1]);
+#else
+        // Plain GLSL lets neighbouring pixels index samplers only with the same number.
         for (int unit = 0; unit < TEXTURE_UNITS; unit++)
-            if (unit == wanted) texels[slot] = textureGrad(textures[unit], uv, slopes[0], slopes[1]);
+            if (unit == wanted) texel = textureGrad(textures[unit], uv, slopes[0], slopes[1]);
+#endif
+        // An array that is indexed only by constants stays in registers.
+        vec3 value = adjusted(slot, texel);
+        for (int each = 0; each < 8; each++) sampled[each] = each == slot ? value : sampled[each];
     }
 }
 #endif

@@ -1,4 +1,5 @@
 // Shades each pixel from the triangles that the rasteriser found at its samples, or as the sky.
+#extension GL_NV_gpu_shader5 : enable
 #include "views.glsl"
 #include "samples.glsl"
 #include "surface.glsl"

@@ -9,7 +9,7 @@ from __future__ import annotations
 import numpy as np
 from OpenGL import GL
 
-from xrviewer.display.graphics.objects import Buffer, compute_program
+from xrviewer.display.graphics.objects import Buffer, compute_program, has_extensions
 
 from .gpu_scene import GpuScene
 
@@ -28,7 +28,11 @@ class ComputeRasteriser:
 
     def __init__(self) -> None:
         self._clear, self._cull = compute_program("clear_samples.comp"), compute_program("cull.comp")
-        self._small, self._large = compute_program("rasterise.comp"), compute_program("rasterise.comp", "TILES")
+        # Without 64-bit atomics a depth and an ID cannot be written together, so a second pass finds whose depth won.
+        defines = ["ONE_PASS"] if has_extensions("GL_ARB_gpu_shader_int64", "GL_NV_shader_atomic_int64") else []
+        self._stages = (_DEPTHS,) if defines else (_DEPTHS, _IDS)
+        self._small = compute_program("rasterise.comp", *defines)
+        self._large = compute_program("rasterise.comp", "TILES", *defines)
         self._samples, self._clusters, self._tiles, self._block = Buffer(), Buffer(), Buffer(), Buffer()
 
     def draw(self, scene: GpuScene, size: tuple[int, int], samples: int, *, is_shadow: bool = False) -> None:
@@ -42,12 +46,11 @@ class ComputeRasteriser:
         self._tiles.ensure(_TILE_BYTES * tiles)
         self._block.fill(np.array([*size, samples, is_shadow], np.int32))
         GL.glBindBufferBase(GL.GL_UNIFORM_BUFFER, 2, self._block.name)
-        for binding, buffer in ((8, self._samples), (11, self._clusters), (12, self._tiles)):
+        for binding, buffer in ((8, self._samples), (11, self._clusters), (12, self._tiles), (14, self._samples)):
             GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, binding, buffer.name)
         _dispatch(self._clear, words // 16)
         _dispatch(self._cull, instance_count)
-        # Without 64-bit atomics a depth and an ID cannot be written together, so a second pass finds whose depth won.
-        for stage in (_DEPTHS,) if is_shadow else (_DEPTHS, _IDS):
+        for stage in (_DEPTHS,) if is_shadow else self._stages:
             for program, threads in ((self._small, clusters * _CLUSTER_SIZE), (self._large, pixels // 16)):
                 GL.glProgramUniform1i(program, 0, stage)
                 _dispatch(program, threads)

@@ -105,6 +105,12 @@ _ANYWHERE = np.zeros((2 + MOST_LEVELS, 4), np.float32)
 _ANYWHERE[0, 3] = -1
 
 
+def repeated_triangles(mesh_of_instance: Array, triangle_counts: Array) -> int:
+    """The number of triangles in the second and later instances of the meshes that get levels of detail."""
+    repeats = (np.bincount(mesh_of_instance, minlength=len(triangle_counts)) - 1).clip(0)
+    return int(repeats @ (triangle_counts * (triangle_counts >= _WORTH_SIMPLIFYING)))
+
+
 def _in_full(mesh: Mesh) -> Array:
     """The row of a mesh that has no bounds and no simpler levels."""
     row = _ANYWHERE.copy()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import logging
 import time
 from functools import cached_property, partial
 
@@ -14,12 +15,14 @@ from xrviewer.display.graphics.views import ViewBlock
 from xrviewer.display.renderers.renderer import RenderRequest
 from xrviewer.display.scene.layout import Layout
 from xrviewer.display.scene.scene_view import SceneView
+from xrviewer.errors import GraphicsError
 from xrviewer.shared.geometry.spatial import Array
 from xrviewer.shared.protocol.scene import SLOTS
 
 from .batches import DrawList
 from .gpu_dynamic_geometry import GpuDynamicGeometry
 from .gpu_layout import GpuLayout, displayed_boxes
+from .gpu_levels import repeated_triangles
 from .gpu_nodes import GpuNodes
 from .gpu_scene import GpuScene
 from .shading import ShadingPath, default_shading
@@ -27,7 +30,10 @@ from .shadows import Shadows
 from .surfaces import Surfaces
 from .visibility_buffer import VisibilityBuffer
 
+log = logging.getLogger("xrviewer")
+
 _SHADOW_SIDE = 2048
+_CROWD = 500_000  # Repeated triangles.
 
 
 class GLRenderer:
@@ -46,21 +52,25 @@ class GLRenderer:
         self._sky = program("fullscreen.vert", "sky.frag")
         self._no_vertices = vertex_array()
         self._scene: GpuScene | None = None
-        self._is_loaded = self._is_deferred = False
+        self._is_loaded = self._is_deferred = self._is_crowd = False
         self._layouts: list[GpuLayout] = []
         self._last_drawn: dict[int, tuple[int, bool]] = {}
         """By the number of views: how many triangles were drawn forward, and whether others were deferred."""
 
     def warm_up(self) -> None:
-        """Compile the shaders that most scenes need."""
+        """Compile the shaders that most scenes need. A driver that refuses the compute shaders draws forward."""
         self._surfaces.warm_up()
         if self.shading is ShadingPath.VISIBILITY_BUFFER and not is_software():
-            self._visibility_buffer.warm_up()
+            try:
+                self._visibility_buffer.warm_up()
+            except GraphicsError as error:
+                log.warning("%s Until then, scenes are drawn without levels of detail.", error)
+                self.shading = self._chosen_shading = ShadingPath.FORWARD
 
     def load(self, scene_view: SceneView, seconds: float) -> bool:
         """Upload the scene, or changes to it, for about `seconds`. Returns whether a whole scene can be drawn.
 
-        A new scene waits for its levels of detail, as a fleet would take many frames' time without them.
+        A crowd waits for its levels of detail, as it would take many frames' time without them.
         """
         deadline = time.perf_counter() + seconds
         if self._scene is None or self._scene.replica is not scene_view.replica:
@@ -72,10 +82,11 @@ class GLRenderer:
             return False
         if scene.revision != before:
             self._forget_layouts(keep=0)
-            self.shading = self._chosen_shading or default_shading(scene.instances.triangle_count)
+            self._is_crowd = repeated_triangles(scene.replica.instances.mesh, scene.mesh_table[:, 0] // 3) > _CROWD
+            self.shading = self._chosen_shading or default_shading(is_crowd=self._is_crowd)
             if self.shading is ShadingPath.VISIBILITY_BUFFER:
                 scene.levels.follow(scene.replica.meshes)
-        self._is_loaded |= scene.levels.load(deadline)
+        self._is_loaded |= scene.levels.load(deadline) or not self._is_crowd
         return self._is_loaded
 
     def draw(self, request: RenderRequest, target: Target, samples: int = 0) -> None:

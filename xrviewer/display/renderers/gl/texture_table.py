@@ -42,12 +42,14 @@ class TextureTable:
                 settings[key] = map_settings(material)
                 for name, texture in needed.items():
                     settings[key, SLOTS.index(name), -1] += self.units.setdefault(texture, len(self.units))
-        self._settings = Buffer()
+        self._settings, self._slots = Buffer(), Buffer()
         self._settings.fill(settings if self.units else settings[:1])
+        self._slots.fill(np.packbits(settings[:, :, -1] > 0, axis=1, bitorder="little").astype(np.uint32))
 
     def bind(self, textures: Mapping[int, int], sampler: Callable[[tuple[Wrap, Wrap]], int]) -> None:
         """Bind the settings, the textures and their samplers. `textures` has OpenGL's name for each key."""
         GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 13, self._settings.name)
+        GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 15, self._slots.name)
         if self.units:
             GL.glBindTextures(_FIRST_UNIT, len(self.units), np.array([textures[k] for k, _ in self.units], np.uint32))
             GL.glBindSamplers(_FIRST_UNIT, len(self.units), np.array([sampler(w) for _, w in self.units], np.uint32))
@@ -55,3 +57,4 @@ class TextureTable:
     def close(self) -> None:
         """Delete the settings."""
         self._settings.close()
+        self._slots.close()

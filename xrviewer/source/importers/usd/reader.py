@@ -2,9 +2,12 @@
 
 from __future__ import annotations
 
+import gc
 import math
 import re
 from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import numpy as np
 from pxr import UsdGeom
@@ -33,10 +36,22 @@ _SHOW_ALL = "omni:rtx:scenePartitioning:showAllPartitionsByDefault"
 def read_stage(options: SceneOptions, generation: int = 1) -> LoadedScene:
     """Read the stage that the options name. Raise `SceneError` if it cannot be shown at all."""
     try:
-        with quiet(), np.errstate(all="ignore"):
+        with quiet(), _no_collections(), np.errstate(all="ignore"):
             return _read(Stage(options), options, generation)
     except RecursionError:
         raise SceneError(f"{options.scene} nests its prims too deeply. Flatten its hierarchy.") from None
+
+
+@contextmanager
+def _no_collections() -> Iterator[None]:
+    """Pause the garbage collector, which would go through every prim's objects again and again as they are made."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def _read(stage: Stage, options: SceneOptions, generation: int) -> LoadedScene:
