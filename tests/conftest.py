@@ -40,6 +40,7 @@ def why_not_here(item):
 @pytest.fixture(autouse=True)
 def private_preferences(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
+    monkeypatch.setenv("XDG_STATE_HOME", str(tmp_path / "state"))
     monkeypatch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(tmp_path / "config"))  # The same, for Windows.
 
 

@@ -68,6 +68,22 @@ def good_arguments(xr, scenes, new_file):
         "teleop": [{"hand": "left", "body": link}, {"hand": "left"}],
         "episode": [{"action": action} for action in ("start", "keep", "discard")],
         "scatter": [{"path": "/Box", "distance": 0.05, "degrees": 20}],
+        **{name: [{}] for name in ("undo", "redo", "restore_edits", "discard_edits", "show_all")},
+        **{name: [{"path": link}] for name in ("hide", "isolate", "reach", "show_reach")},
+        **{name: [{"index": 0}] for name in ("remove_measurement", "remove_note", "go_to_note", "plot_measurement")},
+        "move": [{"path": each, "position": (0.1, 2, 1.2), "orientation": (0, 0, 1, 1)} for each in (link, "/Table")],
+        "set_physics": [{"path": link, "mass": 2, "friction": 0.2, "stiffness": 50, "damping": 5}],
+        "measure": [{"a": link, "b": (0, 0, 3)}],
+        "add_measurement": [{"measurement": (((0, 0, 0), link, 0), (None, link, 0))}],
+        "note": [{"text": "Too near", "position": (0, 0, 1)}, {"text": "Loose", "path": link}],
+        "add_note": [{"note": ("Loose", ((0, 0, 0),), (0, -2, 1.6, 1, 0, 0, 1), 0, 1, None, 0.02)}],
+        "trajectory": [{"nodes": (0, 1)}],
+        "section": [{"point": (0, 0, 1), "normal": (0, -1, 0)}, {}],
+        "x_ray": [{"on": True}],
+        "view_mode": [{"mode": "normals"}],
+        "tool": [{"name": "grab"}],
+        "save_layer": [{"path": f"{new_file}.usda"}],
+        "write_layer": [{"path": f"{new_file}.usd", "readings": ((), ())}],
     }
 
 

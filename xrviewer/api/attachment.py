@@ -60,7 +60,7 @@ class Attachment(Wearer):
     def status(self) -> dict[str, Any]:
         """Return the last status that has come, as plain data. While the link is down, its phase is `blocked`."""
         self._catch_up()
-        return self._session.report()
+        return self._loop.review.report()
 
     def body(self, path: str) -> BodyState:
         """Return a rigid body's last state that has come. Raises KeyError unless `path` is a rigid body's."""

@@ -12,6 +12,7 @@ from xrviewer.display.graphics.views import Frustum
 from xrviewer.display.headsets.simulated import SimulatedHeadset
 from xrviewer.display.interactions.comfort import Comfort
 from xrviewer.display.quality import FrameStats
+from xrviewer.display.review.review import Review
 from xrviewer.display.session.session import Session
 from xrviewer.errors import XRViewerError
 from xrviewer.shared.geometry.spatial import Array, Pose, vector
@@ -40,10 +41,10 @@ def scripted_headset(eye_size: tuple[int, int], fov: Fov = 90.0, ipd: float = 0.
     return SimulatedHeadset(eye_size, (left, right), ipd, live=False)
 
 
-def _make_panel(session: Session, stats: FrameStats) -> HeadsetPanel:
+def _make_panel(review: Review, stats: FrameStats) -> HeadsetPanel:
     from xrviewer.display.panels.headset_panel import HeadsetPanel  # noqa: PLC0415  Dear ImGui is slow to import.
 
-    return HeadsetPanel(session, stats)
+    return HeadsetPanel(review, stats)
 
 
 class Wearer:
@@ -62,6 +63,7 @@ class Wearer:
         self._headset, self._source = headset, source
         self._session = Session(source, headset, Comfort(), partition, scripted=True)
         self._loop = FrameLoop(self._session, renderer, _make_panel)
+        self._loop.review.notes.take_picture = self._photograph
         self._session.receive(math.inf)
         self.focused = True
         """Whether the application has input focus. Set it to False to mimic the headset's own menu coming up."""
@@ -101,7 +103,7 @@ class Wearer:
 
     def status(self) -> dict[str, Any]:
         """Return the present status as plain data: the phase, time, counters, controls, telemetry and selection."""
-        return self._session.report(self._stage.status)
+        return self._loop.review.report(self._stage.status)
 
     def body(self, path: str) -> BodyState:
         """Return a rigid body's state as the source has it now. Raises KeyError unless `path` is a rigid body's."""
@@ -141,6 +143,10 @@ class Wearer:
         while not replies:
             self._frame()
         return replies[0]
+
+    def _photograph(self, size: tuple[int, int]) -> Array:
+        self._use_context()
+        return self._loop.drawer.photograph(size)
 
     def _use_context(self) -> None:
         self._require_open()

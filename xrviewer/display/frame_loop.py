@@ -14,6 +14,7 @@ from xrviewer.shared.protocol.options import RendererChoice
 from .graphics.target import Target
 from .headsets.headset import Frame
 from .quality import FrameStats
+from .review.review import Review
 from .session.session import Session
 from .view_drawer import ViewDrawer
 
@@ -39,11 +40,12 @@ class FrameLoop:
         self,
         session: Session,
         renderer: RendererChoice,
-        make_panel: Callable[[Session, FrameStats], HeadsetPanel],
+        make_panel: Callable[[Review, FrameStats], HeadsetPanel],
         loading_seconds: float = math.inf,
     ) -> None:
         self.session, self._make_panel = session, make_panel
-        self.drawer = ViewDrawer(session, renderer, lambda: self.panel.picture(), loading_seconds)
+        self.review = Review(session)
+        self.drawer = ViewDrawer(self.review, renderer, lambda: self.panel.picture(), loading_seconds)
         self.listeners: list[FrameListener] = []
 
     def frame(self) -> Frame:
@@ -56,6 +58,7 @@ class FrameLoop:
         frame = headset.read()
         session.intents.handle(session.interactor.update(frame.input, mouse=next(filter(None, mice), None)))
         session.navigation.follow(frame)
+        self.review.update()
         if session.interactor.panel_quad:
             self.panel.update()
         session.send(frame.input)
@@ -74,4 +77,4 @@ class FrameLoop:
     @cached_property
     def panel(self) -> HeadsetPanel:
         """The headset's panel. It is made on first use, so that a script that never opens it needs no Dear ImGui."""
-        return self._make_panel(self.session, self.drawer.stats)
+        return self._make_panel(self.review, self.drawer.stats)

@@ -72,7 +72,7 @@ class RunOutputs(FrameListener):
         session, costs, head = self._session, self._drawer.stats.costs, self._session.interactor.world_head
         work = np.array(costs)[len(costs) - len(self._times) :]
         periods = max(round(np.ptp(self._times) / self._period) + 1, len(work)) if len(work) else 1
-        return session.report() | {
+        return self._drawer.review.report() | {
             "headset": session.headset.name,
             "renderer": self._drawer.pipeline.renderer_name,
             "quality": asdict(self._drawer.quality),

@@ -1,9 +1,10 @@
 """Draws views of the scene, for the frame loop and the mirror alike."""
 
 from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, nullcontext
+from contextlib import AbstractContextManager, closing, nullcontext
 from functools import cached_property
 
+from xrviewer.shared.geometry.spatial import Array
 from xrviewer.shared.protocol.options import RendererChoice
 
 from .graphics.target import Target
@@ -13,8 +14,10 @@ from .renderers.choice import make_pipeline
 from .renderers.overlay import Overlay, Picture
 from .renderers.pipeline import RenderPipeline
 from .renderers.renderer import RenderRequest
+from .review.review import Review
 from .session.feedback import HandFeedback
-from .session.session import Session
+
+_PHOTOGRAPH_FOV = 1.3  # [rad]
 
 
 class ViewDrawer:
@@ -24,9 +27,11 @@ class ViewDrawer:
     """
 
     def __init__(
-        self, session: Session, renderer: RendererChoice, panel_picture: Callable[[], Picture], loading_seconds: float
+        self, review: Review, renderer: RendererChoice, panel_picture: Callable[[], Picture], loading_seconds: float
     ) -> None:
-        self._session, self._renderer, self._panel_picture = session, renderer, panel_picture
+        self.review, self._renderer, self._panel_picture = review, renderer, panel_picture
+        self._session = session = review.session
+        review.notes.take_picture = self.photograph
         self.loading_seconds = loading_seconds
         """How much of a frame may go on each stage of taking in a scene [s]."""
         self.feedback, self.stats = HandFeedback(session), FrameStats()
@@ -68,6 +73,7 @@ class ViewDrawer:
     def overlay(self, *, in_headset: bool) -> Overlay:
         """The hands, highlights, labels and panel to draw over the scene."""
         overlay = self.feedback.overlay(in_headset=in_headset)
+        self.review.draw(overlay)
         if self._session.interactor.panel_quad:
             overlay.pictures.append(self._panel_picture())
         return overlay
@@ -77,6 +83,15 @@ class ViewDrawer:
         self.shows_whole_scene = self.pipeline.renderer.load(self._session.scene_view, self.loading_seconds)
         self.stats.quality = self.quality
         self.pipeline.paint(request, overlay, target, self.stats.quality.samples)
+
+    def photograph(self, size: tuple[int, int]) -> Array:
+        """Draw and return what the user is looking at, with the review's marks and without their hands or panel."""
+        interactor, target, marks = self._session.interactor, Target(*size), Overlay()
+        self.review.draw_marks(marks)
+        view = View(interactor.world_head, Frustum.symmetric(_PHOTOGRAPH_FOV, size[0] / size[1]), interactor.rig.scale)
+        with closing(target):
+            self.paint(self.request([view]), lambda: marks, target)
+            return target.read()
 
     def close(self) -> None:
         """Release the pipeline, if it was ever made."""

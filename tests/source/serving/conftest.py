@@ -18,6 +18,7 @@ def private_sockets():
     # A socket's path must be short, and pytest's folders are not.
     with tempfile.TemporaryDirectory() as folder, pytest.MonkeyPatch.context() as patch:
         patch.setenv("XRVIEWER_SOCKETS", folder)
+        patch.setenv("XDG_STATE_HOME", f"{folder}/state")  # For the servers that outlive a test.
         yield
 
 

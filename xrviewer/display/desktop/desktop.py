@@ -21,6 +21,7 @@ from xrviewer.display.mirror.readback import Readback
 from xrviewer.display.mirror.window import Window
 from xrviewer.display.panels.tabbed_panel import TabbedPanel
 from xrviewer.display.panels.ui import Ui
+from xrviewer.display.review.review import GRAB
 from xrviewer.display.session.intent_handler import press_episode
 from xrviewer.display.session.session import Session
 from xrviewer.display.view_drawer import ViewDrawer
@@ -57,8 +58,8 @@ class Desktop:
 
     def __init__(self, window: Window, session: Session, drawer: ViewDrawer) -> None:
         self.cameras = Cameras(session.interactor, session.navigation)
-        self.tabs = TabbedPanel(session, drawer.stats, session.client.request)
-        self._window, self._session = window, session
+        self.tabs = TabbedPanel(drawer.review, drawer.stats, session.client.request)
+        self._window, self._session, self._review = window, session, drawer.review
         self._ui = Ui(_EM, has_keyboard=True)
         self._keys = Keyboard()
         self._mouse = MouseController()
@@ -86,7 +87,7 @@ class Desktop:
         is_in_view = keys.cursor[0] >= self._panel_width or "mouse0" in keys.down
         ray = self._picture.ray(*keys.cursor) if is_in_view else None
         if isinstance(headset, SimulatedHeadset):
-            headset.devices = [None, None]
+            headset.devices, self._review.notes.has_keyboard = [None, None], True
             if self.cameras.follows_user:
                 self._drive_headset(headset, ray, now, dt)
                 return None
@@ -143,6 +144,11 @@ class Desktop:
             client.request("resume" if client.status.paused else "pause")
         if keys.pressed & {"enter", "backspace"} and any(hand.teleop for hand in self._session.interactor.hands):
             press_episode(client.request, client.status, discards="backspace" in keys.pressed)
+        if keys.pressed & {"z", "y"} and keys.has_control:
+            client.request("undo" if "z" in keys.pressed else "redo")
+        if "v" in keys.pressed or ("escape" in keys.pressed and self._review.tool):
+            client.request("tool", name=self._review.next_tool if "v" in keys.pressed else GRAB)
+            self.tabs.tab = "Review"
         if "m" in keys.pressed:
             self._session.interactor.toggle_panel()
         if keys.dropped:

@@ -36,9 +36,14 @@ class Keyboard:
         self.clicked = False
         self._pressed_at = (0.0, self.cursor)
 
+    @property
+    def has_control(self) -> bool:
+        """Whether a Ctrl key is down."""
+        return not self.down.isdisjoint(("left_control", "right_control"))
+
     def axis(self, negative: str, positive: str) -> int:
-        """The value of a pair of opposing keys: -1, 0 or 1."""
-        return (positive in self.down) - (negative in self.down)
+        """The value of a pair of opposing keys: -1, 0 or 1. With Ctrl, they are shortcuts and it is 0."""
+        return 0 if self.has_control else (positive in self.down) - (negative in self.down)
 
     def read(self, events: deque[WindowEvent], panels: imgui.IO, panel_width: float) -> None:
         """Take one frame's events from the queue, and pass those that are the panel's on to Dear ImGui."""

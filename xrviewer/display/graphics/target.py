@@ -27,10 +27,11 @@ class Target:
         *,
         colour: int = 0,
         depth: int = 0,
+        colour_format: int = GL.GL_SRGB8_ALPHA8,
     ) -> None:
         self.size, self.samples = (width, height), samples
         self._owned: list[int] = []
-        self.colour = colour or self._texture(GL.GL_SRGB8_ALPHA8, samples, levels)
+        self.colour = colour or self._texture(colour_format, samples, levels)
         self.depth = depth or self._texture(GL.GL_DEPTH_COMPONENT32F, samples)
         self.framebuffer = create(GL.glCreateFramebuffers)
         self.attach(self.colour, self.depth)

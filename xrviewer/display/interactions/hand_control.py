@@ -61,6 +61,8 @@ class HandControl:
         self.grab: Grab | None = None
         self.teleop: Teleop | None = None
         """While there is one, the hand neither grabs nor selects."""
+        self.has_tool = False
+        """Whether a review tool has the hand's presses, so that it neither grabs nor selects."""
         self.arc: TeleportArc | None = None
         self._hover = Hover()
         self.grips_nothing = False
@@ -173,6 +175,8 @@ class HandControl:
 
     def _begin(self, hand: HandInput, context: HandContext) -> list[Intent]:
         hit = self.hover
+        if self.has_tool and (hand.grab.down or hand.trigger.down or hand.primary.down):
+            return []
         if hand.grab.pressed:
             self._pinched = (context.time, hit) if hand.has_one_button else None
             if hit and (hit.body is not None or hit.dragged):

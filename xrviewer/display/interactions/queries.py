@@ -24,6 +24,7 @@ class Hit:
     partition: int = -1
     dragged: str | None = None
     """The name of a script's handle, cloth or particles, which a hand can drag although it is no body."""
+    instance: int | None = None
 
 
 class SceneQueries(Protocol):

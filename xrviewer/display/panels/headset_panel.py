@@ -6,7 +6,7 @@ from xrviewer.display.graphics.target import Target, fitted
 from xrviewer.display.interactions.panel_touch import PanelTouch
 from xrviewer.display.quality import FrameStats
 from xrviewer.display.renderers.overlay import Picture
-from xrviewer.display.session.session import Session
+from xrviewer.display.review.review import Review
 from xrviewer.shared.geometry.spatial import Vector
 
 from .tabbed_panel import TabbedPanel
@@ -24,10 +24,10 @@ _SCROLL_SPEED = 8.0  # Wheel clicks a second.
 class HeadsetPanel:
     """The tabbed panel as a texture for the headset, worked by the user's hands."""
 
-    def __init__(self, session: Session, stats: FrameStats, *, skips_idle_frames: bool = False) -> None:
+    def __init__(self, review: Review, stats: FrameStats, *, skips_idle_frames: bool = False) -> None:
         self.ui = Ui(EM, has_keyboard=False)
-        self.tabs = TabbedPanel(session, stats, session.client.request_from_hands)
-        self._interactor = session.interactor
+        self.tabs = TabbedPanel(review, stats, review.session.client.request_from_hands)
+        self._interactor = review.session.interactor
         self._target: Target | None = None
         self._presser: PanelTouch | None = None
         self._idle_period = _IDLE_PERIOD if skips_idle_frames else 0.0

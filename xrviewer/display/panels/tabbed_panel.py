@@ -8,7 +8,7 @@ from imgui_bundle import imgui
 
 from xrviewer.display.quality import FrameStats
 from xrviewer.display.renderers.lettering import printable
-from xrviewer.display.session.session import Session
+from xrviewer.display.review.review import Review
 from xrviewer.display.session.source_client import Request
 from xrviewer.shared.protocol.messages import Phase
 
@@ -18,6 +18,7 @@ from .pages.controls import ControlsPage
 from .pages.gizmos import GizmosPage
 from .pages.partitions import PartitionsPage
 from .pages.people import PeoplePage
+from .pages.review import ReviewPage
 from .pages.run import RunPage
 from .pages.scene import ScenePage
 from .pages.script import ScriptPage
@@ -47,14 +48,16 @@ class TabbedPanel:
     The pages send their commands through `request`.
     """
 
-    def __init__(self, session: Session, stats: FrameStats, request: Request) -> None:
-        self.tab = "Run"
+    def __init__(self, review: Review, stats: FrameStats, request: Request) -> None:
+        self.tab, session = "Run", review.session
+        self._review_page = ReviewPage(request, review)
         self._navigation = navigation = session.navigation
         client, interactor, selection = session.client, session.interactor, session.selection
         self._interactor, pane = interactor, SelectionPane(request, client, interactor, session.clock)
         self._script = ScriptPage(request, client, navigation)
         self._pages: dict[str, Page] = {
             "Run": RunPage(request, client, session.notifications, interactor, stats),
+            "Review": self._review_page,
             "Partitions": PartitionsPage(request, navigation, session.ranker),
             "Prims": TreePage(request, navigation, selection, pane),
             "Scene": ScenePage(request, navigation, selection, session.notifications),
@@ -76,9 +79,12 @@ class TabbedPanel:
         imgui.same_line(imgui.get_cursor_pos_x() + imgui.get_content_region_avail().x - imgui.calc_text_size(phase).x)
         imgui.text_colored(_PHASE_COLOURS.get(phase, theme.WAITING), phase)
         imgui.spacing()
+        self._review_page.ask_for_text(ui)
+        if ui.prompt:
+            ui.prompt.draw(ui)
+            return
         tabs = [tab for tab in self._pages if tab == self.tab or self._is_of_use(tab)]
-        columns = 7 if len(tabs) <= 7 and imgui.get_window_width() > 30 * ui.em else 4
-        self.tab = ui.buttons(*tabs, lit=self.tab, columns=columns) or self.tab
+        self.tab = ui.tabs(tabs, self.tab)
         imgui.separator()
         with ui.scrolling(self.tab):
             self._pages[self.tab].draw(ui)
@@ -91,6 +97,8 @@ class TabbedPanel:
                 return status.episode_time is not None or any(control.teleop for control in self._interactor.hands)
             case "Script":
                 return self._script.is_of_use
+            case "Partitions":
+                return bool(self._navigation.scene_view.partitions)
             case "People":
                 return status.people > 1
         return True

@@ -8,6 +8,7 @@ BACKGROUND: Colour = (0.094, 0.106, 0.133, 1.0)
 RAISED: Colour = (0.18, 0.2, 0.245, 1.0)
 HOVERED: Colour = (0.26, 0.34, 0.45, 1.0)
 ACCENT: Colour = (0.11, 0.45, 0.8, 1.0)
+ACCENT_HOVERED: Colour = (0.2, 0.54, 0.9, 1.0)
 BRIGHT: Colour = (0.36, 0.72, 1.0, 1.0)
 TEXT: Colour = (0.93, 0.945, 0.965, 1.0)
 DIM: Colour = (0.62, 0.66, 0.73, 1.0)
@@ -35,6 +36,7 @@ def apply(style: imgui.Style, em: float) -> None:
     style.window_padding = imgui.ImVec2(0.8 * em, 0.6 * em)
     style.frame_padding = imgui.ImVec2(0.4 * em, 0.25 * em)
     style.item_spacing = imgui.ImVec2(0.3 * em, 0.3 * em)
+    style.item_inner_spacing = imgui.ImVec2(0.4 * em, 0.3 * em)
     style.selectable_text_align = imgui.ImVec2(0, 0.5)
     style.frame_rounding = style.grab_rounding = style.popup_rounding = 0.25 * em
     style.scrollbar_size = style.grab_min_size = 0.9 * em

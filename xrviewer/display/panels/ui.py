@@ -5,7 +5,7 @@ from __future__ import annotations
 import weakref
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
 from imgui_bundle import imgui
@@ -24,6 +24,13 @@ _FLAGS = imgui.WindowFlags_.no_decoration | imgui.WindowFlags_.no_move | imgui.W
 _SLIDER_FLAGS = imgui.SliderFlags_.no_round_to_format | imgui.SliderFlags_.no_input
 
 
+class Modal(Protocol):
+    """A question that takes the whole panel until it is answered."""
+
+    def draw(self, ui: Ui) -> None:
+        """Draw the question, and clear `Ui.prompt` once it is answered."""
+
+
 class Ui:
     """One Dear ImGui context and its widgets. Sizes are in ems, to suit both the headset and the mirror."""
 
@@ -32,10 +39,13 @@ class Ui:
         self.has_keyboard = has_keyboard
         self.places: dict[str, tuple[float, float, float, float]] = {}
         """Where each widget was last drawn, by its label: left, top, right and bottom [px]."""
+        self.prompt: Modal | None = None
+        """What is drawn in place of the pages, until it ends itself."""
         self._context = imgui.create_context()
         weakref.finalize(self, imgui.destroy_context, self._context).atexit = False
         self._backend: ProgrammablePipelineRenderer | None = None
         self._typing_in: str | None = None
+        self._typed = ""
         self._image: Array | None = None  # One that has yet to be uploaded.
         self._image_texture = 0
         io = self.io
@@ -140,8 +150,9 @@ class Ui:
         """Draw a button, and return whether it was pressed."""
         imgui.begin_disabled(not enabled)
         imgui.push_style_color(imgui.Col_.button, theme.ACCENT if lit else theme.RAISED)
+        imgui.push_style_color(imgui.Col_.button_hovered, theme.ACCENT_HOVERED if lit else theme.HOVERED)
         pressed = imgui.button(label, (width, 0))
-        imgui.pop_style_color()
+        imgui.pop_style_color(2)
         imgui.end_disabled()
         return self._placed(label, pressed)
 
@@ -157,6 +168,27 @@ class Ui:
                 imgui.same_line()
             if self.button(label, lit=label == lit, enabled=label not in disabled, width=width):
                 pressed = label
+        return pressed
+
+    def tabs(self, labels: Sequence[str], chosen: str) -> str:
+        """Draw buttons that are as wide as their labels need, in as few rows as hold them. Returns the chosen one."""
+        room, gap = imgui.get_content_region_avail().x, imgui.get_style().item_spacing.x
+        needs = np.array([imgui.calc_text_size(label).x + 0.8 * self.em + gap for label in labels])
+        splits = (np.array_split(np.arange(len(labels)), count) for count in range(1, len(labels) + 1))
+        rows = next(
+            (rows for rows in splits if max(needs[row].sum() for row in rows) <= room + gap), [np.arange(len(labels))]
+        )
+        pressed = chosen
+        for row in rows:
+            for number in row.tolist():
+                if number != row[0]:
+                    imgui.same_line()
+                width = needs[number] - gap + (room + gap - needs[row].sum()) / len(row)
+                pressed = (
+                    labels[number]
+                    if self.button(labels[number], lit=labels[number] == chosen, width=width)
+                    else pressed
+                )
         return pressed
 
     def item(self, text: str, key: object, *, selected: bool = False) -> bool:
@@ -197,12 +229,20 @@ class Ui:
         top = bottom + 2.2 * (float(values.max(initial=1e-3)) - bottom)  # The line keeps below the text.
         imgui.plot_lines(f"##{label}", values, 0, text, bottom, top, (-1, 2 * self.em))
 
-    def image(self, pixels: Array) -> None:
-        """Draw a page's one image, RGBA uint8 with its top row first, as large as fits."""
+    def image(self, pixels: Array, share: float = 0.6) -> None:
+        """Draw a page's one image, RGBA uint8 with its top row first, as large as fits in a share of its height."""
         height, width = pixels.shape[:2]
-        scale = min(imgui.get_content_region_avail().x / width, 0.6 * imgui.get_window_height() / height)
+        scale = min(imgui.get_content_region_avail().x / width, share * imgui.get_window_height() / height)
         size, self._image = (scale * width, scale * height), pixels
         imgui.image(imgui.ImTextureRef(self._image_texture), size) if self._image_texture else imgui.dummy(size)
+
+    def field(self, name: str, text: str, width: float) -> str | None:
+        """Draw a box for the desktop's keyboard, and return what was typed in it once the user leaves it."""
+        imgui.set_next_item_width(width)
+        typed = imgui.input_text(f"##{name}", text, imgui.InputTextFlags_.auto_select_all)[1]
+        if imgui.is_item_edited():
+            self._typed = typed
+        return self._typed if self._placed(name, imgui.is_item_deactivated_after_edit()) else None
 
     def search(self, hint: str, text: str) -> str:
         """Draw a search box, and return its text. In the headset it brings up an on-screen keyboard."""

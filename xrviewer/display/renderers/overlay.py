@@ -32,6 +32,18 @@ class Picture:
     size: tuple[float, float]
 
 
+@dataclass(frozen=True, eq=False)
+class Volume:
+    """A region of the world, in which the surfaces of some instances are tinted."""
+
+    instances: Array
+    corner: Vector
+    cell: float
+    is_inside: Array
+    """For each cubic cell of side `cell` [m] from the lowest `corner` on: bool [n, n, n]."""
+    colour: Rgba
+
+
 @dataclass(eq=False)
 class Overlay:
     """Everything that one frame draws over the scene: strokes, labels, pictures, highlights and a fade."""
@@ -44,6 +56,9 @@ class Overlay:
     pictures: list[Picture] = field(default_factory=list)
     highlights: list[tuple[Array, Rgba]] = field(default_factory=list)
     """The indices of some instances, and the colour that they glow."""
+    previews: list[tuple[Array, Rgba, Pose]] = field(default_factory=list)
+    """Like highlights, but drawn where a transform would take the instances."""
+    volume: Volume | None = None
     fade: float = 0.0
     """How far the view is faded to black, from 0 to 1."""
 
@@ -59,6 +74,10 @@ class Overlay:
     def line(self, points: Array, radius: float, colour: Rgba) -> None:
         """Add a polyline through some points, [n, 3]."""
         self.segments(points[:-1], points[1:], radius, colour)
+
+    def show_through(self, other: Overlay) -> None:
+        """Add another overlay's strokes so that they show through the scene."""
+        self.see_through += other.strokes
 
     def ball(self, centre: Vector, radius: float, colour: Rgba) -> None:
         """Add a sphere."""

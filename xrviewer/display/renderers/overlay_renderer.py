@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 import numpy as np
 from OpenGL import GL
 
-from xrviewer.display.graphics.objects import Buffer, image_texture, program, vertex_array
+from xrviewer.display.graphics.objects import Buffer, create, image_texture, program, vertex_array
 from xrviewer.shared.geometry.spatial import ZERO, Array, Pose, facing
 
 from .gl.renderer import GLRenderer
 from .gl.strokes import Strokes
 from .lettering import LINE_PIXELS, render_text
-from .overlay import Label, Overlay
+from .overlay import Label, Overlay, Volume
 from .renderer import RenderRequest
 
 _HIGHLIGHT_LEAD = (2.0, 2.0**16)  # Two pixels of slope and, depth being a float, 0.4 to 0.8% of the distance.
@@ -27,7 +29,8 @@ class OverlayRenderer:
         self._strokes, self._rows, self._no_vertices = Strokes(sides=12), Buffer(), vertex_array()
         self._label_textures: dict[str, tuple[int, int, int]] = {}
         self._in_use: set[str] = set()
-        self._draws = 0
+        self._draws = self._volume_texture = 0
+        self._uploaded_cells: Array | None = None
 
     def draw(self, overlay: Overlay, request: RenderRequest) -> None:
         """Draw an overlay into the bound target, which holds the scene's colour and depth."""
@@ -41,6 +44,11 @@ class OverlayRenderer:
         GL.glPolygonOffset(*_HIGHLIGHT_LEAD)
         for which, colour in overlay.highlights:
             self._gl.highlight(request, which, colour)
+        for which, colour, shift in overlay.previews:
+            move = partial(GL.glUniformMatrix4fv, 1, 1, True, shift.matrix.astype(np.float32))
+            self._gl.highlight(request, which, colour, "PREVIEW", setup=move)
+        if volume := overlay.volume:
+            self._gl.highlight(request, volume.instances, volume.colour, "VOLUME", setup=partial(self._bind, volume))
         GL.glDisable(GL.GL_POLYGON_OFFSET_FILL)
         GL.glEnable(GL.GL_CULL_FACE)
         GL.glBindVertexArray(self._no_vertices)
@@ -63,6 +71,19 @@ class OverlayRenderer:
             GL.glUseProgram(self._fade)
             GL.glUniform1f(0, overlay.fade)
             GL.glDrawArraysInstanced(GL.GL_TRIANGLE_STRIP, 0, 4, views)
+
+    def _bind(self, volume: Volume) -> None:
+        if (cells := volume.is_inside) is not self._uploaded_cells:
+            GL.glDeleteTextures([self._volume_texture])
+            self._uploaded_cells, self._volume_texture = cells, create(GL.glCreateTextures, GL.GL_TEXTURE_3D)
+            GL.glTextureStorage3D(self._volume_texture, 1, GL.GL_R8, *cells.shape)
+            GL.glTextureSubImage3D(
+                self._volume_texture, 0, 0, 0, 0, *cells.shape, GL.GL_RED, GL.GL_FLOAT, cells.astype("f")
+            )
+            for wrap in (GL.GL_TEXTURE_WRAP_S, GL.GL_TEXTURE_WRAP_T, GL.GL_TEXTURE_WRAP_R):
+                GL.glTextureParameteri(self._volume_texture, wrap, GL.GL_CLAMP_TO_BORDER)
+        GL.glBindTextureUnit(0, self._volume_texture)
+        GL.glUniform4f(1, *volume.corner, volume.cell * len(cells))
 
     def _evict_labels(self) -> None:
         self._draws += 1

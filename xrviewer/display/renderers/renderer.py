@@ -24,6 +24,8 @@ class RenderRequest:
     """The headset user's view. Shadows, the choice of lights and draw order centre on it, even in the mirror."""
     rig: Rig
     """The user's rig. It differs from the last request's when they have teleported, turned or moved the world."""
+    is_passthrough: bool = False
+    """Whether to leave the picture clear where the user's room is to show: in place of the sky and the added floor."""
 
 
 class Renderer(Protocol):

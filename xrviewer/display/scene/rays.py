@@ -14,6 +14,7 @@ from .broad_phase import BroadPhase
 from .extents import Extents
 from .layout import Layout
 from .mesh_tree import MeshTree
+from .view_filter import FilteredScene, ViewFilter
 
 _RESTING = 0.001  # A body may sink this far [m] into what it rests on.
 _AROUND = np.array([unit(np.array(v) - 1.0) for v in np.ndindex(3, 3, 3) if sum(c != 1 for c in v) in (1, 3)])
@@ -28,13 +29,15 @@ class RayCaster:
         self._instances = instances = extents.revision.instances
         self._body_count = len(extents.replica.scene.bodies.paths)
         self.broad_phase = BroadPhase(extents, layout)
+        self.filtered = FilteredScene(extents, layout, ViewFilter())
+        """What is hidden or cut away, which rays pass through."""
         self._deformed: dict[int, MeshTree] = {}
         # A hand stays on the same few instances for many frames.
         self._inverse_of = lru_cache(maxsize=256)(lambda instance: _inverse(instances.matrix[instance]))
 
     def show(self, layout: Layout) -> None:
         """Switch to another layout."""
-        self._layout = layout
+        self._layout, self.filtered = layout, self.filtered.following(layout, self.filtered.filter)
         self.broad_phase.show(layout)
 
     def cast(self, path: Array, ignore: Collection[int] = ()) -> Hit | None:
@@ -97,10 +100,28 @@ class RayCaster:
 
     def _hit(self, instance: int, point: Vector, normal: Vector, distance: float) -> Hit:
         prim, partition = self._instances.prim.item(instance), self._instances.partition.item(instance)
-        return Hit(point, normal, distance, prim, self._body(instance), partition)
+        return Hit(point, normal, distance, prim, self._body(instance), partition, instance=instance)
 
     def _intersect(self, instance: int, starts: Array, steps: Array) -> tuple[Array, Array]:
         """For each ray at one instance: how many steps away the hit is, and the outward normal there."""
+        hidden, plane = self.filtered.hidden, self.filtered.filter.section
+        if hidden is not None and hidden[instance]:
+            return np.full(len(starts), np.inf), np.zeros_like(starts)
+        if plane is None or self.filtered.is_floor(instance):
+            return self._intersect_whole(instance, starts, steps)
+        beyond, approach = (starts - plane.point) @ plane.normal, -(steps @ plane.normal)
+        skipped = np.where(beyond > 0, beyond / np.maximum(approach, 1e-12), 0.0).clip(max=1e6)
+        distances, normals = self._intersect_whole(instance, starts + skipped[:, None] * steps, steps)
+        is_leaving = (beyond > 0) & np.isfinite(distances) & (np.vecdot(normals, steps) > 0)
+        if is_leaving.any() and self.filtered.solids.are_closed(np.array([instance]))[0]:  # It met the cut face.
+            distances, normals = (
+                np.where(is_leaving, 0.0, distances),
+                np.where(is_leaving[:, None], plane.normal, normals),
+            )
+        is_kept = beyond - approach * np.nan_to_num(distances := distances + skipped, posinf=0) <= 1e-6
+        return np.where(is_kept, distances, np.inf), normals
+
+    def _intersect_whole(self, instance: int, starts: Array, steps: Array) -> tuple[Array, Array]:
         poses, node = self._replica.interpolated, self._instances.node.item(instance)
         to_mesh = self._inverse_of(instance)
         if (body := self._body(instance)) is not None:

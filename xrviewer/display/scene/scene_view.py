@@ -24,6 +24,7 @@ from .ranking import Ranking
 from .rays import RayCaster
 from .replica import SceneReplica, SceneRevision
 from .start import StartPose
+from .view_filter import FilteredScene, ViewFilter
 
 _TELEPHOTO = 0.15  # A camera with a narrower field of view [rad] is too far from its subject to start at.
 
@@ -38,6 +39,8 @@ class SceneView:
         self.replica = replica
         self.layout = layout.inside(replica, None)
         self.status, self.script_ui = Status(), ScriptUi()
+        self.has_moves = False
+        """Whether a review has moved any prim from where the stage's files have it."""
         self._searched: Deformables | None = None
         self.ranking = Ranking(len(replica.scene.partitions))
         self.extents = Extents(replica, revision or replica.contents)
@@ -61,6 +64,20 @@ class SceneView:
         chosen = (camera.partition for camera in self.replica.cameras if camera.partition is not None)
         return next(chosen, 0 if self.partitions else None)
 
+    @property
+    def filtered(self) -> FilteredScene:
+        """The instances that the view filter hides, makes see-through or cuts."""
+        return self.rays.filtered
+
+    @property
+    def filter(self) -> ViewFilter:
+        """What of the scene is shown, and how."""
+        return self.rays.filtered.filter
+
+    @filter.setter
+    def filter(self, view_filter: ViewFilter) -> None:
+        self.rays.filtered = self.rays.filtered.following(self.layout, view_filter)
+
     @cached_property
     def partition_index(self) -> dict[str, int]:
         """The partitions' indices by their names."""
@@ -81,6 +98,7 @@ class SceneView:
         `prepared` is a view of the new revision, if one has been made already.
         """
         prepared = prepared or SceneView(self.replica)
+        prepared.filter = self.filter
         self.extents, self.rays = prepared.extents, prepared.rays
         shown = self.layout
         self.show(layout.overview(self.replica.scene, self.extents, shown.partition) if shown.is_overview else shown)

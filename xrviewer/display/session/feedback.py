@@ -165,7 +165,9 @@ class HandFeedback:
 
     def _notification(self, overlay: Overlay) -> None:
         """Add the notification below the line of sight. It trails the head, as text fixed to it is uncomfortable."""
-        interactor, text = self._interactor, self._session.notifications.current
+        interactor, notifications = self._interactor, self._session.notifications
+        # A review is often made while paused, and does not need telling so all the time.
+        text = notifications.recent if interactor.mouse.has_tool else notifications.current
         wanted = Pose(orientation=interactor.head.orientation).apply(unit(-Z - 0.42 * Y))
         slack = max(length(wanted - self._text_direction) - 0.1, 0.0) if text else 2.0
         self._text_direction = unit(self._text_direction + min(slack, 1.0) * (wanted - self._text_direction))

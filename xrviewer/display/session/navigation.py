@@ -171,13 +171,17 @@ class Navigation:
             self._show(layout.inside(scene_view.replica, index))
         self._interactor.stand(ground, yaw, scale)
 
+    def look_from(self, head: Pose, floor: float, scale: float) -> None:
+        """Stand where someone's head was, on the ground at the height `floor` [m], and face as they did."""
+        self._place(StartPose(head, floor, scale), keeps_scale=True)
+
     def recentre(self) -> None:
         """Move the user to the starting place."""
         self._place(self.scene_view.facing_content() if self.is_walking else self.scene_view.start())
 
-    def _place(self, start: StartPose) -> None:
+    def _place(self, start: StartPose, *, keeps_scale: bool = False) -> None:
         is_life_size = self.is_walking or (self._life_size and not self.scene_view.layout.is_overview)
-        scale = 1.0 if is_life_size else start.scale
+        scale = 1.0 if is_life_size and not keeps_scale else start.scale
         pitched = Rig(yaw=heading(start.eye)).tracked(start.eye).orientation
         head = Pose((start.eye.position[2] - start.floor) / scale * Y, pitched)
         if self.headset.pose_head(head):
@@ -205,5 +209,7 @@ class Navigation:
 
     def _adopt(self, scene_view: SceneView) -> None:
         scene_view.status = self.scene_view.status
+        if scene_view.replica.scene.options.scene == self.scene_view.replica.scene.options.scene:
+            scene_view.filter = self.scene_view.filter
         self.scene_view = self._interactor.scene = scene_view
         self._interactor.cancel()

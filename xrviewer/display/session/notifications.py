@@ -20,6 +20,11 @@ class Notifications:
         self._text, self._shown_until = "", 0.0
 
     @property
+    def recent(self) -> str | None:
+        """The last notification, until its time is up."""
+        return self._text if self._clock() < self._shown_until else None
+
+    @property
     def current(self) -> str | None:
         """The text to show now: a recent notification, or else the loading progress, or else why physics has halted."""
         replica, status = self._navigation.scene_view.replica, self._navigation.scene_view.status

@@ -18,6 +18,7 @@ from xrviewer.shared.protocol import messages
 from xrviewer.shared.protocol.debug import DebugGeometry
 from xrviewer.shared.protocol.input import Hold, InputSample, Pulse, Side
 from xrviewer.shared.protocol.messages import Input, Message, Phase, Snapshot, Status
+from xrviewer.shared.protocol.review import ReviewState
 from xrviewer.shared.protocol.scene import Mesh, Scene, SceneComplete
 
 from .gizmos import Gizmos
@@ -57,9 +58,10 @@ class Session:
         self.client = SourceClient(source, self.selection, notify, gizmo=self.gizmos.set, **local_commands)
         self.intents = IntentHandler(self.client, self.navigation, self.selection, notify, self._pulse)
         self.grip_forces = Snapshot(self.client.status).grip_forces
+        self.review_state = ReviewState()
         self.keys: tuple[str, ...] = ()
         """The keys that are down in the mirror window."""
-        self._scripted, self._worker = scripted, Worker(is_inline=scripted)
+        self.is_scripted, self._worker = scripted, Worker(is_inline=scripted)
         self._unsent: Input | None = None
 
     @property
@@ -101,7 +103,7 @@ class Session:
             # Snapshots come all the time, so no frame waits for one.
             if not self._worker.finish(0 if isinstance(message, Snapshot) else left) or left < 0:
                 break
-        self.scene_view.replica.pose_at(None if self._scripted else connection.now())
+        self.scene_view.replica.pose_at(None if self.is_scripted else connection.now())
         self.ranker.update(self.clock())
         self.others.update(connection.now())
 
@@ -159,6 +161,8 @@ class Session:
                 if isinstance(message.result, messages.Teleoperated):
                     self._teleoperate(message.result)
                 self.client.deliver(message)
+            case ReviewState():
+                self.review_state, self.scene_view.has_moves = message, message.has_moves
             case DebugGeometry():
                 replica.debug_geometry = message
             case messages.Notice():
@@ -190,7 +194,7 @@ class Session:
 
     def _take(self, snapshot: Snapshot) -> None:
         replica, broad_phase = self.scene_view.replica, self.scene_view.rays.broad_phase
-        if self._scripted or snapshot.poses is None or broad_phase.carried_count < _MANY_CARRIED:
+        if self.is_scripted or snapshot.poses is None or broad_phase.carried_count < _MANY_CARRIED:
             replica.take(snapshot)
         else:
             self._worker.start(partial(broad_phase.fit, snapshot.poses), lambda _: replica.take(snapshot))

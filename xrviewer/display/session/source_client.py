@@ -1,7 +1,8 @@
 """Commands to the source, their replies, and the source's status."""
 
 import itertools
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from typing import Any
 
 from xrviewer.shared.link.connection import SourceConnection
@@ -19,6 +20,14 @@ Request = Callable[..., None]
 """`SourceClient.request` or `SourceClient.request_from_hands`."""
 
 
+@dataclass(frozen=True)
+class Forward:
+    """What a local command's handler returns to have the source answer another command in its place."""
+
+    name: str
+    arguments: dict[str, Any]
+
+
 class SourceClient:
     """The display's end of the command protocol. It queues commands for the source and hands out the replies.
 
@@ -30,7 +39,7 @@ class SourceClient:
         connection: SourceConnection,
         selection: Selection,
         notify: Callable[[str], None],
-        **local_commands: Callable[..., None],
+        **local_commands: Callable[..., Forward | None],
     ) -> None:
         self.connection, self._selection, self._notify = connection, selection, notify
         self.status = Status()
@@ -53,6 +62,10 @@ class SourceClient:
     def request_from_hands(self, name: str, /, on_reply: OnReply = None, **arguments: Any) -> None:
         """Queue a request that this frame's input caused. A rerun skips it, as the input will cause it again."""
         self._submit(name, arguments, on_reply, self.status.stage_generation, from_hands=True)
+
+    def answer_locally(self, handlers: Mapping[str, Callable[..., Forward | None]]) -> None:
+        """Add to the commands that the display answers."""
+        self._local.update(handlers)
 
     def take_commands(self) -> tuple[Command, ...]:
         """Empty the queue of commands, with the sliders' newest values, for this frame's `Input`."""
@@ -78,8 +91,10 @@ class SourceClient:
         command = Command(name, arguments, generation, next(self._numbers), from_hands)
         try:
             if name in self._local and (name != "set" or arguments.get("control") in self.renderer_controls):
-                dispatch(self._local, command, self.status.stage_generation)
-                on_reply(Reply(command.request, None, self.status))
+                if forward := dispatch(self._local, command, self.status.stage_generation):
+                    self._submit(forward.name, forward.arguments, on_reply, generation, from_hands)
+                else:
+                    on_reply(Reply(command.request, None, self.status))
             elif len(self._unanswered) < MOST_UNANSWERED or name not in ("flick", "shake", "describe"):
                 self._outbox.append(command)
                 self._unanswered[command.request] = on_reply

@@ -119,6 +119,19 @@ def quaternion_of(rotation: Array) -> Quaternion:
     return unit(vector(*rows[max(range(4), key=lambda i: rows[i][i])]))
 
 
+def from_euler(angles: Array) -> Quaternion:
+    """The rotation that turns about the fixed X, Y and Z axes in that order [rad]."""
+    return compose(about(Z, angles[2]), compose(about(Y, angles[1]), about(X, angles[0])))
+
+
+def euler_of(q: Quaternion) -> Vector:
+    """The angles for which `from_euler` gives a rotation [rad]."""
+    m = Pose(ZERO, q).matrix
+    if (level := math.hypot(m[0, 0], m[1, 0])) < 1e-6:  # X and Z are then the same axis.
+        return vector(0, math.copysign(math.pi / 2, -m[2, 0]), math.atan2(-m[0, 1], m[1, 1]))
+    return vector(math.atan2(m[2, 1], m[2, 2]), math.atan2(-m[2, 0], level), math.atan2(m[1, 0], m[0, 0]))
+
+
 def facing(direction: Vector, up: Vector = Z) -> Quaternion:
     """The orientation whose -Z is `direction` and whose +Y is as near `up` as it can be."""
     back = -unit(direction)

@@ -23,7 +23,7 @@ from .parts import BodyPaths, parts_of, with_paths
 
 log = logging.getLogger("xrviewer")
 
-LINK_VERSION = 3
+LINK_VERSION = 4
 """Raise this whenever a type that crosses a link changes."""
 GREETING = b"xrviewer link %d\n" % LINK_VERSION
 """The first bytes in each direction."""

@@ -12,6 +12,7 @@ from xrviewer.shared.geometry.spatial import Array, Pose
 from .debug import DebugGeometry, PhysicsState
 from .dynamic_geometry import DynamicGeometry
 from .input import Drag, Hold, InputSample, Pulse
+from .review import Reach, ReviewState, Trajectory
 from .rig import Rig
 from .scene import Camera, Piece, RemovePiece, Scene, SceneComplete
 from .script_ui import ScriptUi
@@ -187,8 +188,8 @@ class Reply(Struct, frozen=True, eq=False, tag="Reply"):
     reason: str | None
     """Why the command was rejected, or None if it was accepted."""
     status: Status
-    result: int | float | PrimDescription | Teleoperated | tuple[tuple[float, float], ...] | None = None
-    """The value that `set` adopted, or what `describe`, `teleop` or `joint_state` found."""
+    result: Result = None
+    """The value that `set` adopted, or what a query such as `describe` found."""
 
     @property
     def accepted(self) -> bool:
@@ -293,6 +294,10 @@ class PrimDescription(Struct, frozen=True, tag="PrimDescription"):
     plots: tuple[Plot, ...] = ()
     floating: bool = False
     """Whether the robot is limp with its weight carried."""
+    origin: Pose | None = None
+    """Where the prim's origin is now, if `move` can place it."""
+    parameters: tuple[Metric, ...] = ()
+    """The values that `set_physics` can change, named as its arguments are."""
 
 
 class Teleoperated(Struct, frozen=True, tag="Teleoperated"):
@@ -304,6 +309,7 @@ class Teleoperated(Struct, frozen=True, tag="Teleoperated"):
     summary: str = ""
 
 
-Event = Reply | Notice | OpenFailed | Impact | LetGo | Pulse | Viewpoint | Announcement | People
+Result = int | float | PrimDescription | Teleoperated | Trajectory | Reach | tuple[tuple[float, float], ...] | None
+Event = Reply | Notice | OpenFailed | Impact | LetGo | Pulse | Viewpoint | Announcement | People | ReviewState
 Message = Scene | Piece | RemovePiece | SceneComplete | DebugGeometry | Snapshot | Event
 """Anything that the source sends."""

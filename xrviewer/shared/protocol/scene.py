@@ -145,6 +145,8 @@ class Light(Struct, frozen=True, eq=False, tag="Light"):
     cone: float = -1.0
     """The cosine of the half angle that it lights."""
     partition: int = SHARED
+    path: str = ""
+    """The path of its prim, if it has one."""
 
 
 class Sky(Struct, frozen=True, eq=False, tag="Sky"):

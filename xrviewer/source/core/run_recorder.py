@@ -19,7 +19,7 @@ from xrviewer.source.recording.settings import settings_of
 
 from .timeline import Timeline
 
-_QUERIES = ("describe", "joint_state")
+_QUERIES = ("describe", "joint_state", "trajectory", "reach")
 
 
 class FrameWriter(Protocol):

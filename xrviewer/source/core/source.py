@@ -29,6 +29,7 @@ from xrviewer.shared.protocol.script_ui import ScriptUi
 from .commands import Handlers
 from .logged import LoggedValues
 from .peer import Peer
+from .review import Annotations
 from .run_recorder import FrameWriter, RunRecorder
 from .timeline import MOST_FRAMES_A_TICK, LiveTimeline, Timeline
 
@@ -57,6 +58,7 @@ class Source(ABC):
         self._recorder = RunRecorder(record, self.warn)
         self._first_generation = generation
         self.logged = LoggedValues(self._world_count)
+        self.review = Annotations(self.peer.send)
 
     @property
     def generation(self) -> int:
@@ -149,7 +151,7 @@ class Source(ABC):
         return self.timeline.phase if self.timeline else (Phase.UNAVAILABLE, "No scene is open.")
 
     def _send_scene(self, timeline: Timeline) -> None:
-        for message in (timeline.header.scene, *timeline.pieces, SceneComplete()):
+        for message in (timeline.header.scene, *timeline.pieces, SceneComplete(), self.review.state):
             self.peer.send(message)
 
     def _receive(self, inputs: Iterable[Input]) -> None:

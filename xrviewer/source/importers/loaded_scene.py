@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol
 from xrviewer.shared.geometry.spatial import Array, Vector
 from xrviewer.shared.protocol.frames import SceneHeader
 from xrviewer.shared.protocol.physics import PhysicsDescription
+from xrviewer.shared.protocol.review import Review
 from xrviewer.shared.protocol.scene import Instances, Piece, PrimTreeChunk, Scene
 from xrviewer.source.physics.articulations import Articulation
 from xrviewer.source.physics.keyframe import Keyframe
@@ -49,6 +50,9 @@ class SceneDocument(Protocol):
 
     def warnings_since(self, count: int) -> list[str]:
         """Return the warnings after the first `count`. Playing an animation can add more."""
+
+    def note(self, warnings: list[str]) -> None:
+        """Add to the warnings."""
 
     def properties(self, path: str) -> list[tuple[str, str]] | None:
         """Return a prim's properties as text, with its type first, or None if there is no such prim."""
@@ -95,6 +99,15 @@ class LoadedScene:
     """The warnings that hold on one solver only, by the solver's name."""
     solvers: tuple[type[SolverAdapter], ...] = ()
     """The adapters that can step the scene's model, if they are not the usual ones."""
+    review: Review = field(default_factory=Review)
+    """What a saved layer has that is not simply a part of the stage. Only one over a robot's file has edits."""
+    layer: Path | None = None
+    """The saved layer that named this robot's file, if the user opened one."""
+
+    @property
+    def file(self) -> Path:
+        """The file that the user opened."""
+        return self.layer or self.document.path
 
     def build_model(self, solver: type[SolverAdapter], device: str) -> BuiltModel:
         """Build a new Newton model of the scene for a solver, on a device. It is slow, so call it on a worker."""

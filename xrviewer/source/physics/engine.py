@@ -72,7 +72,7 @@ class PhysicsEngine:
         self.built, self.solver, self.links = built, solver, built.links
         model = self.model = built.model
         self.articulation_of = {body: each for each in built.articulations for body in each.bodies}
-        self.state, self._spare, self._start = model.state(), model.state(), model.state()
+        self.state, self._spare, self.start = model.state(), model.state(), model.state()
         self.forces = UserForces(model, grip_count)
         self.masses: Array = model.body_mass.numpy()[self.links]
         self.centres_of_mass: Array = model.body_com.numpy()[self.links].astype(float)
@@ -96,8 +96,8 @@ class PhysicsEngine:
         self.overflows: list[str] = []
         """A warning for each kind of overflow since the solver was chosen or the scene was reset."""
 
-        built.place_at_start(self._start)
-        self.state.assign(self._start)
+        built.place_at_start(self.start)
+        self.state.assign(self.start)
         controls = [self._ctrl, *(array for array in vars(self.control).values() if isinstance(array, wp.array))]
         self._start_control = [(array, wp.clone(array)) for array in controls]
         self._read()
@@ -140,6 +140,21 @@ class PhysicsEngine:
                     self._set_forces(state)
                 self._force_graphs[id(state)] = capture.graph
 
+    def take_up_changes(self, *, of_model: bool) -> None:
+        """Go on from a state that was changed in place. If the model was too, the solver starts afresh on it."""
+        hidden = self.solver.hidden_state()
+        if of_model:
+            self.configure(type(self.solver)(self.model), self.substeps, graph=self.wants_graph)
+        self._spare.assign(self.state)
+        self._restore(self._spare)
+        self.solver.take_control(self.control, hidden)
+        self._touching = self._touching[:0]
+        self._read()
+
+    def is_mocap(self, body: int) -> bool:
+        """Say whether a body is a mocap body, whose joint to the world follows it."""
+        return self.links[body] in self._mocap
+
     def step(self) -> int | None:
         """Advance one frame. If a body diverged, return it, and leave `poses` as in the last good frame."""
         if self._graph:
@@ -160,7 +175,7 @@ class PhysicsEngine:
         self.switch_actuators(range(len(self.links)), on=True)
         for array, start in self._start_control:
             array.assign(start)
-        self._restore(self._start)
+        self._restore(self.start)
         self._touching, self.overflows = self._touching[:0], []
         self._read()
 

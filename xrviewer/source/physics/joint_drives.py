@@ -42,6 +42,7 @@ class JointDrives:
         self.warnings: list[str] = []
         """A warning that names the effort limits that are raised, if any are."""
         self._saved: SavedDrives | None = None
+        self._edited: dict[int, tuple[float, float]] = {}
         self._held: set[Articulation] = set()
         self._slipping: set[Articulation] = set()
         self._switched_off: frozenset[Articulation] = frozenset()
@@ -107,7 +108,7 @@ class JointDrives:
                     return
             self._add_servos([each for each in positions if each.leader == each.index])
             self._apply()
-        self._set_targets({each: target for each, target in positions.items() if each.stiffness})
+        self._set_targets({each: target for each, target in positions.items() if self._own_stiffness(each)})
         goals = {each: target for each, target in positions.items() if each in self.state.servos}
         self.state = replace(self.state, goals=self.state.goals | goals)
 
@@ -116,6 +117,24 @@ class JointDrives:
         if missing := [axis for axis in axes if not self._stiffness(axis)]:
             self._add_servos(missing)
             self._apply()
+
+    def edit_gains(self, gains: dict[str, tuple[float, float]]) -> None:
+        """Give the joints at some paths this stiffness and damping in place of their own, and the others their own."""
+        axes = self.axes.every() if gains else ()
+        if (
+            edited := {axis.index: gains[axis.joint.path] for axis in axes if axis.joint.path in gains}
+        ) != self._edited:
+            self._edited = edited
+            self._apply()
+
+    def gains_of(self, path: str) -> tuple[float, float] | None:
+        """Return the stiffness and damping of the joint at a path, or None if it has no axis in a tree."""
+        if (axis := next((axis for axis in self.axes.every() if axis.joint.path == path), None)) is None:
+            return None
+        if axis.index in self._edited:
+            return self._edited[axis.index]
+        gain = self.state.servos.get(axis)
+        return (gain, SERVO_TIME_CONSTANT * gain) if gain else (axis.stiffness, float(self._authored[1][axis.index]))
 
     def gains_and_targets(self, axes: list[JointAxis]) -> tuple[Array, Array, Array]:
         """Return the stiffness, the damping with the joint's own, and the target of each of some axes' drives."""
@@ -229,8 +248,11 @@ class JointDrives:
         """Write the gains and effort limits that the state calls for into the model."""
         engine, state, self._saved = self._engine, self.state, None
         stiffness, damping, passive, efforts = values = [array.copy() for array in self._authored]
+        for index, gains in self._edited.items():
+            stiffness[index], damping[index] = gains
         for axis, gain in state.servos.items():
-            stiffness[axis.index], damping[axis.index] = gain, SERVO_TIME_CONSTANT * gain
+            if not self._own_stiffness(axis):
+                stiffness[axis.index], damping[axis.index] = gain, SERVO_TIME_CONSTANT * gain
         efforts[[axis.index for axis in state.raised_limits]] = list(state.raised_limits.values())
         slack = [axis.index for articulation in state.limp for axis in self.axes.of(articulation)]
         stiffness[slack] = damping[slack] = 0
@@ -257,7 +279,10 @@ class JointDrives:
                     gains[axis.index] = min(gains[axis.index], _SLIP_RATE * mass * lever)
 
     def _stiffness(self, axis: JointAxis) -> float:
-        return self.state.servos.get(axis, axis.stiffness)
+        return self._own_stiffness(axis) or self.state.servos.get(axis, 0.0)
+
+    def _own_stiffness(self, axis: JointAxis) -> float:
+        return self._edited[axis.index][0] if axis.index in self._edited else axis.stiffness
 
     def _positions(self) -> Array:
         """Return Newton's joint coordinates. After a divergence, those that are not finite are zero."""

@@ -37,6 +37,8 @@ class BuiltModel:
     """Newton's index for each joint in an articulation's tree."""
     free_joints: dict[int, int]
     """The index of the free joint of each root body that an animation may move."""
+    shapes: Array
+    """Newton's index for each of the description's colliders."""
 
     @cached_property
     def starts(self) -> Array:
@@ -130,7 +132,8 @@ class DescriptionBuilder:
         solver.prepare_builder(builder)
         model = builder.finalize(device, skip_validation_joints=True)  # It would refuse the joints that close loops.
         links = np.array([self._links[body] for body in range(len(description.bodies))])
-        return BuiltModel(model, description, articulations, links, self._joints, self._free_joints)
+        shapes = np.array([self._shapes[index] for index in range(len(description.colliders))], int)
+        return BuiltModel(model, description, articulations, links, self._joints, self._free_joints, shapes)
 
     def _add_articulation(self, articulation: Articulation) -> None:
         root = articulation.bodies[0]

@@ -11,6 +11,7 @@ from xrviewer.shared.protocol.names import listed
 from xrviewer.shared.protocol.options import SceneOptions
 from xrviewer.source.comparison.comparison import Comparison
 from xrviewer.source.core.commands import Handlers, timeline_handlers
+from xrviewer.source.core.review import EDITING
 from xrviewer.source.core.source import Source
 from xrviewer.source.core.wireframes import debug_geometry_of
 from xrviewer.source.recording.reader import open_recording
@@ -21,7 +22,7 @@ from .timeline import ReplayTimeline
 _LIVE_ONLY = dict.fromkeys(
     (
         *("grab", "flick", "shake", "carry", "joint", "drive", "limp", "pose", "save_pose"),
-        *("reload", "variant", "make_dynamic", "save", "teleop", "episode", "scatter"),
+        *("reload", "variant", "make_dynamic", "save", "teleop", "episode", "scatter", *EDITING),
     ),
     "This is a recording, so nothing in it can be changed.",
 )
@@ -66,7 +67,7 @@ class ReplaySource(Source):
         handlers = {"reset": changes(timeline.seek, 0), "describe": reads(timeline.describe)}
         if isinstance(timeline, ComparedTimeline):
             handlers["first_divergence"] = changes(timeline.go_to_first_divergence)
-        return timeline_handlers(timeline, self.peer) | handlers
+        return timeline_handlers(timeline, self.peer) | self.review.handlers(timeline) | handlers
 
     def _unavailable(self) -> dict[str, str]:
         reason = isinstance(self.timeline, ComparedTimeline) and self.timeline.why_no_divergence

@@ -12,6 +12,7 @@ from xrviewer.shared.protocol.messages import GRIP_COUNT, Input, Message
 from xrviewer.shared.protocol.scene import Piece, RemovePiece, SceneComplete
 from xrviewer.shared.protocol.script_ui import PICKING_IS_OFF
 from xrviewer.source.core.commands import Handlers, impulse_handlers, timeline_handlers
+from xrviewer.source.core.review import EDITING
 from xrviewer.source.core.run_recorder import save_timeline
 from xrviewer.source.core.source import Source
 from xrviewer.source.core.timeline import with_input
@@ -28,6 +29,7 @@ _OWNED_BY_THE_SCRIPT = {
     **dict.fromkeys(("teleop", "episode", "scatter"), "The script owns its controls. It can read viewer.right."),
     **dict.fromkeys(("pose", "save_pose"), "The script owns its state, so poses are set there."),
     **dict.fromkeys(("open", "reload", "variant", "make_dynamic"), "The script chooses what is shown."),
+    **dict.fromkeys(EDITING, "The script owns its model, so it is edited there."),
 }
 
 
@@ -119,6 +121,7 @@ class ScriptSource(Source):
         return {
             **timeline_handlers(self.timeline, self.peer),
             **impulse_handlers(self.timeline),
+            **self.review.handlers(self.timeline),
             "carry": changes(self._carry),
             "reset": changes(self._reset),
             "widget": changes(self.widgets.change),

@@ -11,17 +11,19 @@ from msgspec.structs import replace
 from xrviewer.shared.protocol.debug import DebugGeometry
 from xrviewer.shared.protocol.messages import Notice, Viewpoint
 from xrviewer.shared.protocol.remote import SceneVersion
+from xrviewer.shared.protocol.review import ReviewState
 from xrviewer.shared.protocol.scene import Piece, RemovePiece, Scene, SceneComplete
 
 _MOST_WARNINGS = 5000
 
 
 class RetainedScene:
-    """The source's scene as it stands, with its warnings, gizmo geometry and viewpoint. It copies nothing."""
+    """The source's scene as it stands, with its warnings, gizmo geometry, review and viewpoint, uncopied."""
 
     _version: SceneVersion | None
     _debug_geometry: DebugGeometry | None
     _viewpoint: Viewpoint | None
+    _review: ReviewState | None
 
     def __init__(self) -> None:
         self.scene: Scene | None = None
@@ -47,6 +49,8 @@ class RetainedScene:
                 self._warnings[text] = None
             case DebugGeometry():
                 self._debug_geometry = message
+            case ReviewState():
+                self._review = message
             case Viewpoint():
                 self._viewpoint = message
         return [message]
@@ -59,10 +63,10 @@ class RetainedScene:
             yield from self._pieces.values()
             yield from (SceneComplete(), self._version) if self._version else ()
         yield from map(Notice, self._warnings)
-        yield from [self._debug_geometry] if self._debug_geometry else ()
+        yield from filter(None, (self._debug_geometry, self._review))
         yield from [replace(self._viewpoint, goes_there=is_new)] if self._viewpoint else ()
 
     def _clear(self) -> None:
         self._pieces: dict[tuple[str, int], Piece] = {}
         self._warnings: dict[str, None] = {}
-        self._version = self._debug_geometry = self._viewpoint = None
+        self._version = self._debug_geometry = self._viewpoint = self._review = None

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from xrviewer.shared.geometry.spatial import Pose
-from xrviewer.shared.protocol.commands import Rejected, changes, number, reads
+from xrviewer.shared.protocol.commands import Rejected, changes, number
 from xrviewer.shared.protocol.messages import PrimDescription
 from xrviewer.shared.protocol.names import find_joint
 from xrviewer.shared.protocol.options import SceneOptions
@@ -31,7 +31,6 @@ def body_handlers(runner: StageRunner, peer: Peer) -> Handlers:
     """Return the handlers that move a stage's bodies and joints directly."""
     return {
         "carry": changes(carry, runner, peer),
-        "describe": reads(describe_with_joints, runner),
         "drive": changes(drive_joint, runner),
         "joint": changes(move_joint, runner),
         "limp": changes(set_limp, runner),

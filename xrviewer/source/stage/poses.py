@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
 
 import numpy as np
 
 from xrviewer.errors import SceneError
 from xrviewer.shared.protocol.commands import Rejected
 from xrviewer.shared.protocol.names import listed
+from xrviewer.shared.protocol.review import SavedPose
 from xrviewer.source.importers.loaded_scene import LoadedScene
 from xrviewer.source.physics.keyframe import Keyframe
 
@@ -18,14 +20,6 @@ HOME = "home"
 _LONGEST_NAME = 80
 
 
-@dataclass(frozen=True, eq=False)
-class _SavedPose:
-    """A pose that the user saved, and Newton's indices of the axes whose targets were holding it."""
-
-    keyframe: Keyframe
-    settled: frozenset[int]
-
-
 class PoseLibrary:
     """The poses that a scene can jump to and hold. A saved pose hides a keyframe of the same name."""
 
@@ -33,7 +27,7 @@ class PoseLibrary:
         """Raises `SceneError` if the scene's options name a pose that its file does not have."""
         self._keyframes, self._options = loaded.keyframes, loaded.scene.options
         self._layout = loaded.scene.bodies.paths, loaded.description.joint_rows()
-        self._saved: dict[str, _SavedPose] = {}
+        self._saved: dict[str, SavedPose] = {}
         if (name := self._options.pose) is not None and name not in self._keyframes:
             advice = f"Choose from: {listed(self._keyframes)}." if self._keyframes else "It has none: leave out --pose."
             raise SceneError(f"{loaded.document.path.name} has no keyframe {name!r}. {advice}")
@@ -42,6 +36,15 @@ class PoseLibrary:
     def names(self) -> list[str]:
         """The keyframes' names in the file's order, and then those of the saved poses."""
         return list({**self._keyframes, **self._saved})
+
+    @property
+    def saved(self) -> tuple[SavedPose, ...]:
+        """The poses that the user has saved."""
+        return tuple(self._saved.values())
+
+    def add(self, poses: Iterable[SavedPose]) -> None:
+        """Take poses that were saved in another run."""
+        self._saved.update([(pose.name, pose) for pose in poses])
 
     def inherit(self, earlier: PoseLibrary) -> None:
         """Take over the saved poses of the scene that this one replaces, if it has the same bodies and joints."""
@@ -59,6 +62,7 @@ class PoseLibrary:
             self._jump(physics, HOME, every_axis=False)
         elif is_powered:
             physics.drives.power(physics.engine.built.articulations)
+        physics.editor.return_moved_bodies()
 
     def go_to(self, physics: StagePhysics, name: object) -> None:
         """Jump to a pose and hold it. Raises `Rejected` if there is none of that name."""
@@ -73,19 +77,38 @@ class PoseLibrary:
         keyframe, drives = physics.engine.keyframe(), physics.drives
         if drives.state.limp:  # Its actuators' controls are those of the pose that it had before.
             keyframe = replace(keyframe, ctrl=np.empty(0))
-        self._saved[name] = _SavedPose(keyframe, frozenset(axis.index for axis in drives.settled_axes()))
+        mocap = np.array([(body, *pose) for body, pose in keyframe.mocap.items()]).ravel()
+        arrays = keyframe.joint_q, keyframe.targets, keyframe.ctrl, keyframe.hidden, mocap
+        joint_q, targets, ctrl, hidden, flat = (tuple(array.tolist()) for array in arrays)
+        settled = tuple(axis.index for axis in drives.settled_axes())
+        self._saved[name] = SavedPose(name, joint_q, targets, ctrl, hidden, flat, settled)
 
     def _jump(self, physics: StagePhysics, name: str, *, every_axis: bool) -> None:
         engine, drives = physics.engine, physics.drives
         if saved := self._saved.get(name):
-            keyframe, kept = saved.keyframe, saved.settled
+            keyframe, kept = _keyframe_of(saved, engine.keyframe()), frozenset(saved.settled)
         else:
             keyframe = self._keyframes[name]
             kept = frozenset(axis.index for axis in drives.axes.every() if axis.stiffness and len(keyframe.ctrl))
         if len(keyframe.joint_q) != engine.model.joint_coord_count:
-            raise Rejected(f"The joints have changed since {name!r} was saved. Save it again.")
+            raise Rejected(f"The joints have changed since {name!r} was read. Reload the scene.")
         drives.take_up(replace(drives.state, limp=frozenset(), floating=frozenset()))
         engine.apply_keyframe(keyframe)
         if not len(keyframe.ctrl):
             engine.aim_actuators(keyframe.joint_q)
         drives.hold(kept, every_axis=every_axis)
+
+
+def _keyframe_of(saved: SavedPose, present: Keyframe) -> Keyframe:
+    """Return a saved pose as a keyframe. Raises `Rejected` unless it has the layout of the present one."""
+    joint_q, targets, ctrl, hidden = map(np.array, (saved.joint_q, saved.targets, saved.ctrl, saved.hidden))
+    fits = (len(joint_q), len(targets), list(saved.mocap[::8])) == (
+        *map(len, (present.joint_q, present.targets)),
+        [*present.mocap],
+    )
+    fits &= len(ctrl) in (0, len(present.ctrl)) and len(saved.mocap) == 8 * len(present.mocap)
+    if not (fits and np.isfinite(np.concatenate([joint_q, targets, ctrl, hidden, saved.mocap])).all()):
+        raise Rejected(f"The joints have changed since {saved.name!r} was saved. Save it again.")
+    mocap = {int(row[0]): row[1:] for row in np.reshape(saved.mocap, (-1, 8))}
+    hidden = hidden if len(hidden) == len(present.hidden) else np.empty(0)  # Each solver has its own.
+    return Keyframe(joint_q, present.joint_qd, targets, mocap, ctrl, hidden)

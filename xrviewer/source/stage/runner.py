@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import time
 from collections import deque
+from itertools import accumulate
 
 import numpy as np
 from msgspec.structs import replace
@@ -16,6 +17,7 @@ from xrviewer.shared.protocol.debug import PhysicsState
 from xrviewer.shared.protocol.frames import EpisodeSetup, EpisodeStep, SimFrame
 from xrviewer.shared.protocol.input import Hold
 from xrviewer.shared.protocol.messages import FRAME, Control, Impact, Input, Metric, Phase, Status
+from xrviewer.shared.protocol.review import Edit
 from xrviewer.shared.protocol.scene import Mobility
 from xrviewer.source.core.controls import GRAPH, GRAVITY_SCALE, GRIP_STRENGTH, SUBSTEPS, TIME_SCALE
 from xrviewer.source.core.logged import LoggedValues, Values, WorldValues
@@ -25,6 +27,7 @@ from xrviewer.source.importers.loaded_scene import LoadedScene
 from xrviewer.source.physics.dragging import KinematicDrag, with_draggable
 from xrviewer.source.physics.impulses import ImpulseQueue
 
+from .edited_scene import EditedScene
 from .episodes import EpisodePlayer, EpisodeRecorder, Scatter
 from .hook import ControlHook
 from .physics import StagePhysics
@@ -43,6 +46,10 @@ class StageRunner(LiveTimeline):
 
     def __init__(self, loaded: LoadedScene, hook: ControlHook | None, logged: LoggedValues) -> None:
         self._adopt(_with_draggable_bodies(loaded), loaded.description)
+        self.opened = self.loaded
+        """The scene as it was read, from which physics is built."""
+        self._edits: list[Edit] = []
+        self._scenes = [EditedScene(self.loaded, self.loaded)]
         self._logged, self.poses = logged, PoseLibrary(loaded)
         self._predecessor: StagePhysics | None = None
         self.episode: EpisodeRecorder | None = None
@@ -84,6 +91,11 @@ class StageRunner(LiveTimeline):
         """What the solver in use does not honour, its overflows, and the effort limits that were raised."""
         return [*self.physics.warnings, *self.physics.drives.warnings] if self.physics else []
 
+    @property
+    def edited(self) -> EditedScene:
+        """The scene with the review's edits."""
+        return self._scenes[-1]
+
     def require_physics(self) -> StagePhysics:
         """Return the stage's physics. Raises `Rejected`, with the reason, if it has none."""
         if self.physics is None:
@@ -106,7 +118,11 @@ class StageRunner(LiveTimeline):
     def attach(self, physics: StagePhysics) -> None:
         """Take the physics that a worker has prepared, and start again from the first frame."""
         self.physics, self.grabs = physics, physics.grabs
-        self._adopt(self.loaded, physics.description)
+        weighed = dataclasses.replace(self.opened, description=physics.description)
+        self._scenes = list(accumulate(self._edits, EditedScene.then, initial=EditedScene(weighed, weighed)))
+        self._adopt(self.edited.loaded, self.edited.loaded.description)
+        if self._edits:
+            physics.follow(self.edited, {})
         names = physics.solver_names
         self.controls.declare(Control("solver", "Solver", "choice", 0, len(names) - 1, 1, 0, choices=names), GRAPH)
         self.controls.set("substeps", physics.substeps)
@@ -195,6 +211,32 @@ class StageRunner(LiveTimeline):
         self._replace_frame()
         return fits
 
+    def edit(self, edit: Edit, roots: dict[int, Pose]) -> None:
+        """Make an edit, or raise `Rejected`. `roots` has the poses to put the free articulations that it moves at."""
+        if self.physics:
+            self.require_running()
+        self._scenes.append(self.edited.then(edit))
+        self._edits.append(edit)
+        self._follow_edits(roots)
+
+    def undo_edit(self, roots: dict[int, Pose]) -> None:
+        """Take the last edit back, even if it has made the physics diverge. `roots` is as for `edit`."""
+        if self.physics and self.stopped:
+            self.seek(self.frame)
+        del self._scenes[-1], self._edits[-1]
+        self._follow_edits(roots)
+
+    def free_roots(self, bodies: set[int]) -> dict[int, int]:
+        """Return the root of each of some bodies whose articulation is not mounted on the world."""
+        if (physics := self.physics) is None:
+            return {}
+        articulations = {body: physics.engine.articulation_of[body] for body in bodies}
+        return {body: each.bodies[0] for body, each in articulations.items() if not physics.editor.is_mounted(each)}
+
+    def gains_of(self, joint: str) -> tuple[float, float] | None:
+        """Return the stiffness and damping of a joint's drive, if physics has attached and the joint can have one."""
+        return self.physics.drives.gains_of(joint) if self.physics else None
+
     def go_to_pose(self, name: object) -> None:
         """Jump to a keyframe or a saved pose and hold it, without changing the time."""
         self.poses.go_to(self.require_running(), name)
@@ -232,6 +274,20 @@ class StageRunner(LiveTimeline):
     def _require_playable(self) -> None:
         if not self.can_advance:
             raise Rejected(self.phase[1])
+
+    def _follow_edits(self, roots: dict[int, Pose]) -> None:
+        shown, before, loaded = self.sim_frame(self.frame), self.loaded, self.edited.loaded
+        self._adopt(loaded, loaded.description)
+        bodies = zip(before.description.bodies, loaded.description.bodies, strict=True)
+        if self.physics and not (
+            any(old.pose is not new.pose for old, new in bodies) or loaded.animation
+        ):  # The frames after this one still hold.
+            self.physics.follow(self.edited, roots)
+            return
+        if self.physics and self.physics.follow(self.edited, roots):
+            self.rewind_buffer, self.episode = RewindBuffer(), None
+        self.jumps += 1
+        self._keep(shown.physics_state.values, shown.world_values, shown.person, shown.episode)
 
     def _replace_frame(self) -> None:
         """Keep the physics' state in place of the frame that is shown, after bodies were moved at once."""

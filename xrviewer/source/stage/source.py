@@ -11,19 +11,23 @@ from typing import Any
 from msgspec.structs import replace
 
 from xrviewer.errors import SceneError
-from xrviewer.shared.protocol.commands import Rejected, changes
+from xrviewer.shared.protocol.commands import Rejected, changes, reads
 from xrviewer.shared.protocol.messages import FRAME, GRIP_COUNT, Command, Input, Message, Notice, OpenFailed, Phase
 from xrviewer.shared.protocol.options import SceneOptions
+from xrviewer.shared.protocol.scene import SceneComplete
 from xrviewer.source.core.commands import Handlers, impulse_handlers, timeline_handlers
 from xrviewer.source.core.run_recorder import save_timeline
 from xrviewer.source.core.source import Source
 from xrviewer.source.core.timeline import MOST_FRAMES_A_TICK
+from xrviewer.source.core.wireframes import debug_geometry_of
 from xrviewer.source.importers.loading import load_scene
 from xrviewer.source.importers.usd.layers import explain
 
-from .commands import body_handlers, scene_handlers
+from .commands import body_handlers, describe_with_joints, scene_handlers
+from .edited_scene import EditedScene
 from .hook import ControlHook
 from .physics import StagePhysics
+from .review import StageReview
 from .runner import Diverged, StageRunner
 from .teleop_commands import teleop_handlers
 
@@ -48,6 +52,7 @@ class StageSource(Source):
     """The source that simulates a USD, URDF or MJCF file. Reading, compiling and saving are jobs for `worker`."""
 
     timeline: StageRunner | None
+    review: StageReview
 
     def __init__(
         self,
@@ -58,6 +63,7 @@ class StageSource(Source):
         grip_count: int = GRIP_COUNT,
     ) -> None:
         super().__init__(send, options.record, generation, grip_count)
+        self.review = StageReview(self.peer, self._send_edit)
         self.stages_settled = 0
         """The number of stages that have finished opening, with or without physics."""
         self._worker = worker
@@ -109,8 +115,9 @@ class StageSource(Source):
             if earlier:
                 self.timeline.poses.inherit(earlier.poses)
                 self.timeline.episodes_kept = earlier.episodes_kept
-                if keeps_state:
-                    self.timeline.continue_from(earlier)
+            self.timeline.loaded.document.note(self.review.open(self.timeline))
+            if earlier and keeps_state:
+                self.timeline.continue_from(earlier)
             self._send_scene(self.timeline)
             self.publish(self._now)
             self._start()
@@ -130,6 +137,8 @@ class StageSource(Source):
             **body_handlers(runner, self.peer),
             **teleop_handlers(runner, self._recorder, self._reset),
             **scene_handlers(runner.loaded.scene.options, self.load),
+            **self.review.handlers(runner),
+            "describe": reads(lambda path: self.review.describe(describe_with_joints(runner, path))),
             "reset": changes(self._reset),
             "save": self._save,
             "set": changes(self._set),
@@ -139,6 +148,8 @@ class StageSource(Source):
         if self._job and command.name != "describe":
             raise Rejected(f"Not yet. {self._job.reason}")
         result = super()._dispatch(command)
+        if command.name == "save_pose":
+            self.review.changed()
         if command.name != "step":
             return result
         self._take_steps()  # Before the reply, so that its status is of the frame that `step` reached.
@@ -154,6 +165,18 @@ class StageSource(Source):
         self._simulate(count, spacing=0.0)
         while self._stepping and not runner.steps_owed:
             self._stepping.pop(0).set_result(None)
+
+    def _send_edit(self, before: EditedScene) -> None:
+        """Send the pieces that an edit has changed. Lights and cameras are in none, and need the whole scene."""
+        runner, old = self.runner, before.loaded
+        if (old.scene.lights, old.scene.cameras) != (runner.loaded.scene.lights, runner.loaded.scene.cameras):
+            self._warned, self._physics_warnings = 0, set()
+            self._send_scene(runner)
+        elif changed := [new for new, was in zip(runner.pieces, old.pieces, strict=True) if new is not was]:
+            for message in (*changed, SceneComplete()):
+                self.peer.send(message)
+        if runner.physics:
+            self.peer.send(debug_geometry_of(runner.loaded.description))
 
     def _send_new_warnings(self, runner: StageRunner) -> None:
         """Send the document's new warnings, and bring the display's list of the physics' warnings up to date."""
@@ -209,12 +232,15 @@ class StageSource(Source):
         def attach(work: Future[StagePhysics]) -> None:
             if self._check_physics(work) is None:
                 runner.attach(work.result())
-                self.peer.send(work.result().debug_geometry)
+                is_edited = runner.edited.loaded is not runner.edited.authored
+                self.peer.send(
+                    debug_geometry_of(runner.loaded.description) if is_edited else work.result().debug_geometry
+                )
             self.stages_settled += 1
             self._recorder.frame(runner)
 
         if runner.physics is None and runner.loaded.description.bodies:
-            self._begin(_COMPILING, partial(StagePhysics, runner.loaded, self.grip_count), attach)
+            self._begin(_COMPILING, partial(StagePhysics, runner.opened, self.grip_count), attach)
         else:
             self.stages_settled += runner.physics is None
             self._recorder.frame(runner)

@@ -3,6 +3,8 @@
 #include "raster_queues.glsl"
 #include "instances.glsl"
 
+layout(std430, binding = 4) readonly buffer Hidden { uint hidden[]; };  // A bit for each instance, or none at all.
+
 const float FULL_DETAIL_WITHIN = 4;  // [m] That takes in the far end of a robot that is 2 m away.
 const float NEVER = 1e20;
 
@@ -34,6 +36,7 @@ float stretch(mat3 m) {
 void queue(uint index) {
     Instance instance = instances[index];
     if (!has(instance, IS_DEFERRED) || (is_shadow && has(instance, IS_FLOOR)) || !partition_of(instance).is_visible) return;
+    if (index / 32 < hidden.length() && (hidden[index / 32] >> index % 32 & 1u) != 0) return;
     float scale = stretch(mat3(instance.matrix) * mat3(nodes[instance.node])), pixels = 0;
     vec4 sphere = meshes[instance.mesh].sphere;
     for (int view = 0; view < view_count; view++)

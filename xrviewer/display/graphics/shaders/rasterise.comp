@@ -23,7 +23,8 @@ const float BACK_DEPTH = 0.9999;  // Simplifying merges the two sides of a thin 
 
 struct Triangle { mat3 corners; uint id; bool is_floor; bool culls_back; bool is_simplified; };
 // A triangle in one view. Each of x, y, z and w has its three corners' values, and x / w is in pixels.
-struct Projected { vec3 x, y, z, w; float facing; vec2 low, high; int view; uint id; };
+// With SECTION, `beyond` has how far each corner is on the side of the section plane that is cut away.
+struct Projected { vec3 x, y, z, w, beyond; float facing; vec2 low, high; int view; uint id; };
 
 bool fetch(Cluster source, out Triangle triangle) {
     Instance instance = instances[source.instance];
@@ -34,7 +35,11 @@ bool fetch(Cluster source, out Triangle triangle) {
     for (int i = 0; i < 3; i++) triangle.corners[i] = to_world(instance, vertices[instance.first_vertex + row[i]][0].xyz);
     triangle.id = instance.first_id + row.w;
     triangle.is_floor = has(instance, IS_FLOOR);
+#ifdef SECTION
+    triangle.culls_back = false;
+#else
     triangle.culls_back = has(instance, CULLS_BACK);
+#endif
     triangle.is_simplified = level_number > 0;
     return true;
 }
@@ -59,7 +64,11 @@ bool project(Triangle triangle, int view, out Projected t) {
         t.y[i] = pixel.y;
         t.z[i] = triangle.is_floor ? clip.z * FLOOR_DEPTH : clip.z;
         t.w[i] = clip.w;
+        t.beyond[i] = triangle.is_floor ? -1.0 : beyond_section(triangle.corners[i]);
     }
+#ifdef SECTION
+    if (least(t.beyond) > 0) return false;
+#endif
     if (least(vec3(most(t.x), most(t.y), most(t.w - t.z))) < 0) return false;
     if (most(size.x * t.w - t.x) < 0 || most(size.y * t.w - t.y) < 0) return false;
     t.low = vec2(0);
@@ -80,6 +89,9 @@ bool project(Triangle triangle, int view, out Projected t) {
 void cover(Projected t, ivec2 pixel, int number) {
     vec3 edges = edge_functions(t, pixel + sample_position(number));
     if (least(edges) < 0) return;
+#ifdef SECTION
+    if (dot(edges, t.beyond) > 0) return;
+#endif
     precise float depth = dot(edges, t.z) / dot(edges, t.w);
     if (!(depth > 0 && depth <= 1)) return;
     pixel.x += t.view * view_size().x;

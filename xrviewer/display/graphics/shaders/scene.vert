@@ -35,14 +35,22 @@ Instance this_instance() {
 }
 #endif
 
+#ifdef PREVIEW
+layout(location = 1) uniform mat4 preview;  // From where the instances are to where they are shown.
+#endif
+
 void main() {
     Instance instance = this_instance();
     vec3 world = to_world(instance, position);
+#ifdef PREVIEW
+    world = (preview * vec4(world, 1)).xyz;
+#endif
     vec4 clip = clip_from_world[view_index()] * vec4(world, 1);
 #ifdef FLOOR
     clip.z *= FLOOR_DEPTH;
 #endif
     emit(clip);
+    if (!has(instance, IS_FLOOR)) gl_ClipDistance[1] = -beyond_section(world);
 #ifndef DEPTH_ONLY
     describe_surface(instance, world, normal, colour * colours[INSTANCE_INDEX], eye(view_index()));
     surface.uv = uv;

@@ -16,11 +16,14 @@ vec3 smooth_normal(vec3 face) {
 
 // `n` is `unmapped` with any normal map applied. `pixel` is how much of a floor's x and y one pixel covers.
 vec4 shade(vec3 n, vec3 unmapped, float alpha, bool is_floor, vec2 pixel) {
+    if (view_mode == DEPTH) return vec4(vec3(depth_shade(distance(surface.eye, surface.position))), 1) * alpha;
+    if (view_mode == NORMALS) return vec4(pow(max(n / 2 + 0.5, 0.0), vec3(2.2)), 1) * alpha;
     vec3 v = normalize(surface.eye - surface.position);
     vec4 more = surface.metallic_coat_coatroughness_occlusion;
     vec3 colour = max(MAPPED(COLOUR, surface.colour_opacity.rgb) * surface.tint.rgb, 0);
     colour = mix(colour, surface.partition_tint.rgb, surface.partition_tint.a);
     float metallic = clamp(MAPPED(METALLIC, more.x).r, 0, 1) * (1 - surface.partition_tint.a);
+    if (is_floor && is_x_ray) colour *= 0.1;
     if (is_floor) colour += max(colour, 0.1) * (0.22 * grid_lines(0.1, pixel) + 0.45 * (grid_lines(1, pixel) + grid_lines(10, pixel)));
 
     // Colour is premultiplied, so glass keeps its reflections. They fade only as it vanishes altogether.
@@ -30,6 +33,6 @@ vec4 shade(vec3 n, vec3 unmapped, float alpha, bool is_floor, vec2 pixel) {
         clamp(MAPPED(ROUGHNESS, surface.specular_roughness.a).r, 0, 1), more.y, more.z);
     vec3 ambient = surface.ambient_partition.rgb * MAPPED(OCCLUSION, more.w).r;
     vec3 lit = reflected(shading, surface.position, n, unmapped, v, int(surface.ambient_partition.w), ambient);
-    if (is_floor) lit = mix(lit, sky_towards(normalize(vec3(-v.xy, 0)), 0), pow(1 - max(v.z, 0), 14));
+    if (is_floor && !is_x_ray) lit = mix(lit, sky_towards(normalize(vec3(-v.xy, 0)), 0), pow(1 - max(v.z, 0), 14));
     return vec4(tone_map(lit) + MAPPED(EMISSION, surface.emission_cutout.rgb) * alpha, alpha);
 }

@@ -5,5 +5,5 @@ in vec3 ray;
 out vec4 result;
 
 void main() {
-    result = vec4(tone_map(sky_towards(normalize(ray), 0)), 1);
+    result = background(ray);
 }

@@ -1,4 +1,6 @@
 // Sampling of the sky's image, and tone mapping.
+#include "view_filter.glsl"
+
 const float PI = 3.14159265;
 layout(binding = 9) uniform sampler2D sky;
 
@@ -14,4 +16,11 @@ vec3 tone_map(vec3 colour) {
     if (peak <= KNEE) return colour;
     float softened = 1 - (1 - KNEE) * (1 - KNEE) / (peak + 1 - 2 * KNEE);
     return mix(vec3(softened), colour * softened / peak, 1 / (0.15 * (peak - softened) + 1));
+}
+
+// What is seen where there is no surface, premultiplied.
+vec4 background(vec3 ray) {
+    if (is_passthrough) return vec4(0);
+    if (is_x_ray && view_mode != DEPTH) return vec4(0.01, 0.013, 0.022, 1);  // Ghosts are lost against a bright sky.
+    return vec4(view_mode == DEPTH ? vec3(0) : tone_map(sky_towards(normalize(ray), 0)), 1);
 }

@@ -11,5 +11,6 @@ int view_index() {
 void emit(vec4 clip) {
     float side = view_count == 1 ? 0.0 : float(view_index()) * 2.0 - 1.0;
     gl_ClipDistance[0] = clip.w + side * clip.x;
+    gl_ClipDistance[1] = 1;  // The section plane's.
     gl_Position = vec4((clip.x + side * clip.w) / float(view_count), clip.yzw);
 }

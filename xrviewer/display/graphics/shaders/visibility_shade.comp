@@ -92,7 +92,7 @@ void main() {
         uint id = depth > 0 ? samples[id_index(at, i)] : SKY;
         if (i == 0 || id != shaded) {
             shaded = id;
-            colour = id == SKY ? tone_map(sky_towards(normalize(ray), 0)) : on_triangle(id, eye(view), rays);
+            colour = id == SKY ? background(ray).rgb : on_triangle(id, eye(view), rays);
             colour = clamp(colour, 0.0, 1.0);
         }
         if (!resolves) store(at, i, depth, colour);

@@ -18,6 +18,7 @@ _IN_THE_HEADSET = {
         "Teleport": "pinch at the floor and let go",
         "This panel": "touch your wrist's button",
     },
+    "With a review tool": {"Use it": "squeeze, trigger or pinch", "Grab again": "A or X; the Review tab"},
     "While teleoperating": {
         "Move the link": "squeeze, or curl the last three fingers",
         "Gripper": "trigger, or pinch",
@@ -38,6 +39,8 @@ _AT_THE_DESKTOP = {
         "Among them": "L to walk; G goes to the worst",
         "View": "1 to 5",
         "Panels": "Tab here, M in the headset",
+        "Review tools": "V for the next; Esc to grab",
+        "Undo, redo": "Ctrl+Z, Ctrl+Y",
         "Screenshot": "P",
     },
 }

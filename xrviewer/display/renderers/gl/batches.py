@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ctypes
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from OpenGL import GL
@@ -96,6 +96,11 @@ class DrawList:
         (GL.glEnable if batch.culls else GL.glDisable)(GL.GL_CULL_FACE)
         offset = ctypes.c_void_p((batch.first + (view_count - 1) * self._rows.shape[1]) * _COMMAND_BYTES)
         GL.glMultiDrawElementsIndirect(GL.GL_TRIANGLES, GL.GL_UNSIGNED_INT, offset, batch.count, 0)
+
+    def draw_all(self, view_count: int, *, culls: bool = True) -> None:
+        """Bind the list and draw all of it with the current program. Without `culls`, every back face is drawn."""
+        for batch in self.batches(view_count):
+            self.draw(batch if culls else replace(batch, culls=False), view_count)
 
     def close(self) -> None:
         """Delete the list's buffers."""

@@ -6,6 +6,8 @@ is built for compute, such as an H100, rasterises on a few of its cores but runs
 
 from __future__ import annotations
 
+from functools import cache, partial
+
 import numpy as np
 from OpenGL import GL
 
@@ -31,8 +33,8 @@ class ComputeRasteriser:
         # Without 64-bit atomics a depth and an ID cannot be written together, so a second pass finds whose depth won.
         defines = ["ONE_PASS"] if has_extensions("GL_ARB_gpu_shader_int64", "GL_NV_shader_atomic_int64") else []
         self._stages = (_DEPTHS,) if defines else (_DEPTHS, _IDS)
-        self._small = compute_program("rasterise.comp", *defines)
-        self._large = compute_program("rasterise.comp", "TILES", *defines)
+        self._rasterise = cache(partial(compute_program, "rasterise.comp", *defines))
+        self._rasterise(), self._rasterise("TILES")
         self._samples, self._clusters, self._tiles, self._block = Buffer(), Buffer(), Buffer(), Buffer()
 
     def draw(self, scene: GpuScene, size: tuple[int, int], samples: int, *, is_shadow: bool = False) -> None:
@@ -48,10 +50,13 @@ class ComputeRasteriser:
         GL.glBindBufferBase(GL.GL_UNIFORM_BUFFER, 2, self._block.name)
         for binding, buffer in ((8, self._samples), (11, self._clusters), (12, self._tiles), (14, self._samples)):
             GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, binding, buffer.name)
+        GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, 4, scene.filter.hidden.name)
+        defines = ["SECTION"] if scene.filter.is_cut else []
+        small, large = self._rasterise(*defines), self._rasterise("TILES", *defines)
         _dispatch(self._clear, words // 16)
         _dispatch(self._cull, instance_count)
         for stage in (_DEPTHS,) if is_shadow else self._stages:
-            for program, threads in ((self._small, clusters * _CLUSTER_SIZE), (self._large, pixels // 16)):
+            for program, threads in ((small, clusters * _CLUSTER_SIZE), (large, pixels // 16)):
                 GL.glProgramUniform1i(program, 0, stage)
                 _dispatch(program, threads)
 

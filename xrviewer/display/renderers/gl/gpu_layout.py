@@ -12,7 +12,7 @@ from .batches import DrawList
 from .gpu_scene import GpuScene
 from .lighting import Lighting
 
-_HIGHLIGHTS_KEPT = 5
+_HIGHLIGHTS_KEPT = 8
 _MOST_RESORTED = 20_000  # Sorting more than this again would cost a frame.
 
 
@@ -25,9 +25,11 @@ def displayed_boxes(request: RenderRequest, which: Array) -> Array:
 class GpuLayout:
     """The draw lists and the lighting of one layout. With `is_deferred`, they lack the visibility buffer's share."""
 
-    def __init__(self, scene: GpuScene, layout: Layout, is_deferred: bool) -> None:
-        self._layout, self.is_deferred = layout, is_deferred
+    def __init__(self, scene: GpuScene, layout: Layout, is_deferred: bool, left_out: Array | None) -> None:
+        """`left_out` marks the instances that are not to be drawn, if there are any."""
+        self._layout, self.is_deferred, self._left_out = layout, is_deferred, left_out
         visible, blends = layout.visible[scene.replica.instances.partition], scene.instances.blends
+        self._visible, visible = visible, visible if left_out is None else visible & ~left_out
         self._solid = np.flatnonzero(visible & ~blends & ~(scene.instances.is_deferred & is_deferred))
         self._sorted_at: Vector | None = None
         self.solid = DrawList(scene)
@@ -35,14 +37,13 @@ class GpuLayout:
         self.back_to_front = DrawList(scene)
         """The see-through instances, as they were last sorted."""
         self.lighting = Lighting(scene.replica.scene, layout)
-        self._visible = visible
         self._highlights = {bytes([number]): DrawList(scene) for number in range(_HIGHLIGHTS_KEPT)}
 
-    def serves(self, layout: Layout, is_deferred: bool) -> bool:
+    def serves(self, layout: Layout, is_deferred: bool, left_out: Array | None) -> bool:
         """Whether it was made for a layout, or for one that differs only in its tints."""
         own = self._layout
         is_same = layout.visible is own.visible and layout.offsets is own.offsets and layout.lighting == own.lighting
-        return is_same and is_deferred == self.is_deferred
+        return is_same and is_deferred == self.is_deferred and left_out is self._left_out
 
     def highlighted(self, which: Array) -> DrawList:
         """A draw list of some instances. The same few are highlighted for many frames, so their lists are kept."""

@@ -14,6 +14,7 @@ from xrviewer.display.scene.replica import SceneReplica
 from xrviewer.shared.geometry.spatial import Array
 from xrviewer.shared.protocol.scene import Material, Mesh, Piece, Texture, mesh_bytes
 
+from .gpu_filter import GpuFilter
 from .gpu_instances import GpuInstances
 from .gpu_levels import GpuLevels
 from .gpu_nodes import GpuNodes
@@ -40,7 +41,7 @@ class GpuScene:
         self.mesh_table = np.zeros((0, 5), np.int64)
         """By key: index count, first index, first vertex, whether it is one-sided, whether it is see-through."""
         self.instances, self.texture_table = GpuInstances(replica), TextureTable({}, np.zeros(1))
-        self.levels = GpuLevels()
+        self.levels, self.filter = GpuLevels(), GpuFilter()
         self.vertex_array = vertex_array(3, 3, 2, 4)
         GL.glEnableVertexArrayAttrib(self.vertex_array, 4)
         GL.glVertexArrayAttribIFormat(self.vertex_array, 4, 1, GL.GL_UNSIGNED_INT, 0)
@@ -91,6 +92,7 @@ class GpuScene:
             buffer.close()
         self.texture_table.close()
         self.levels.close()
+        self.filter.close()
         GL.glDeleteTextures([texture.name for texture in self._textures.values()])
         GL.glDeleteVertexArrays(1, [self.vertex_array])
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import logging
 import time
+from collections.abc import Callable
+from dataclasses import replace
 from functools import cached_property, partial
 
 import numpy as np
@@ -13,13 +15,13 @@ from xrviewer.display.graphics.objects import is_software, program, vertex_array
 from xrviewer.display.graphics.target import Target
 from xrviewer.display.graphics.views import ViewBlock
 from xrviewer.display.renderers.renderer import RenderRequest
-from xrviewer.display.scene.layout import Layout
 from xrviewer.display.scene.scene_view import SceneView
 from xrviewer.errors import GraphicsError
 from xrviewer.shared.geometry.spatial import Array
 from xrviewer.shared.protocol.scene import SLOTS
 
 from .batches import DrawList
+from .filter_passes import FilterPasses
 from .gpu_dynamic_geometry import GpuDynamicGeometry
 from .gpu_layout import GpuLayout, displayed_boxes
 from .gpu_levels import repeated_triangles
@@ -101,7 +103,47 @@ class GLRenderer:
             GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
             return
         self._is_deferred = self.shading is not ShadingPath.FORWARD and self._visibility_buffer.can_draw(scene, target)
-        shown = self._bind(scene, request.layout)
+        shown = self._bind(scene, request)
+        with scene.filter.clipping():
+            self._draw(scene, shown, request, target, samples)
+        GL.glBindSamplers(0, len(SLOTS), None)
+        forward = shown.solid, shown.back_to_front, self._dynamic_geometry
+        self._last_drawn[views] = sum(part.triangle_count for part in forward), shown.is_deferred
+
+    def triangles_drawn(self, view_count: int) -> int:
+        """Wait for the GPU, and return how many triangles each view had when this many were last drawn."""
+        forward, was_deferred = self._last_drawn.get(view_count, (0, False))
+        return forward + (self._visibility_buffer.rasteriser.triangles_drawn(view_count) if was_deferred else 0)
+
+    def highlight(
+        self,
+        request: RenderRequest,
+        which: Array,
+        colour: tuple[float, ...],
+        *defines: str,
+        setup: Callable[[], object] = object,
+    ) -> None:
+        """Blend a glow over some instances, using the views and the target that are bound.
+
+        `defines` choose a variant of highlight.frag, whose uniforms `setup` gives.
+        """
+        if self._scene and self._is_loaded:
+            highlighted = self._bind(self._scene, request).highlighted(which)
+            self._surfaces.use_for_highlight(colour, *defines)
+            setup()
+            with self._scene.filter.clipping():
+                highlighted.draw_all(len(request.views))
+
+    @cached_property
+    def _filter_passes(self) -> FilterPasses:
+        return FilterPasses(self._surfaces)
+
+    @cached_property
+    def _visibility_buffer(self) -> VisibilityBuffer:
+        return VisibilityBuffer(self._surfaces)
+
+    def _draw(self, scene: GpuScene, shown: GpuLayout, request: RenderRequest, target: Target, samples: int) -> None:
+        views = len(request.views)
         shown.sort(request)
         self._dynamic_geometry.update(scene.replica.dynamic_geometry)
         self._light(scene, shown, request)
@@ -116,35 +158,19 @@ class GLRenderer:
         self._dynamic_geometry.draw_solid(views)
         if not shown.is_deferred:
             self._draw_sky(views)
+        if request.scene_view.filter.is_active:
+            self._filter_passes.draw(scene, shown, request, target)
         if len(shown.see_through) or self._dynamic_geometry:
             self._draw_see_through(scene, shown, request)
-        GL.glBindSamplers(0, len(SLOTS), None)
-        forward = shown.solid, shown.back_to_front, self._dynamic_geometry
-        self._last_drawn[views] = sum(part.triangle_count for part in forward), shown.is_deferred
 
-    def triangles_drawn(self, view_count: int) -> int:
-        """Wait for the GPU, and return how many triangles each view had when this many were last drawn."""
-        forward, was_deferred = self._last_drawn.get(view_count, (0, False))
-        return forward + (self._visibility_buffer.rasteriser.triangles_drawn(view_count) if was_deferred else 0)
-
-    def highlight(self, request: RenderRequest, which: Array, colour: tuple[float, ...]) -> None:
-        """Blend a glow over some instances, using the views and the target that are bound."""
-        if self._scene and self._is_loaded:
-            highlighted = self._bind(self._scene, request.layout).highlighted(which)
-            self._surfaces.use_for_highlight(colour)
-            for batch in highlighted.batches(len(request.views)):
-                highlighted.draw(batch, len(request.views))
-
-    @cached_property
-    def _visibility_buffer(self) -> VisibilityBuffer:
-        return VisibilityBuffer(self._surfaces)
-
-    def _bind(self, scene: GpuScene, layout: Layout) -> GpuLayout:
-        shown = next((each for each in self._layouts if each.serves(layout, self._is_deferred)), None)
+    def _bind(self, scene: GpuScene, request: RenderRequest) -> GpuLayout:
+        layout, left_out = request.layout, request.scene_view.filtered.left_out
+        shown = next((each for each in self._layouts if each.serves(layout, self._is_deferred, left_out)), None)
         if shown is None:
             self._forget_layouts(keep=1)  # The mirror may be showing another partition's camera.
-            self._layouts.append(shown := GpuLayout(scene, layout, self._is_deferred))
+            self._layouts.append(shown := GpuLayout(scene, layout, self._is_deferred, left_out))
         scene.bind()
+        scene.filter.bind(request)
         shown.lighting.bind_partitions(layout.tints)
         if shown.is_deferred:
             scene.levels.bind(scene.replica.deformed)
@@ -159,7 +185,7 @@ class GLRenderer:
         shown.lighting.choose(request.head.pose.position)
         cascades = []
         if light := shown.lighting.main:
-            state = (shown, scene.replica.moves)
+            state = (shown, scene.replica.moves, request.scene_view.filter.section)
             cascades = self._shadows.update(light, request.head, state, partial(self._draw_casters, scene, shown))
         GL.glFlush()  # The GPU works on the shadows while the CPU prepares the eyes.
         shown.lighting.bind(cascades, self._shadows.texture)
@@ -173,7 +199,7 @@ class GLRenderer:
         for batch in shown.solid.batches(1):
             if not batch.is_floor:
                 self._surfaces.use_for_shadow(batch.material, scene.textures)
-                shown.solid.draw(batch, 1)
+                shown.solid.draw(replace(batch, culls=False) if scene.filter.is_cut else batch, 1)
         if self._dynamic_geometry:
             self._dynamic_geometry.draw_casters()
             scene.bind()

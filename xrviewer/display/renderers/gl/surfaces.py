@@ -53,10 +53,14 @@ class Surfaces:
         else:
             self._use(None, "DEPTH_ONLY", *defines)
 
-    def use_for_highlight(self, colour: tuple[float, ...]) -> None:
+    def use_for_highlight(self, colour: tuple[float, ...], *defines: str) -> None:
         """Bind the program that draws a glow of a linear RGBA colour."""
-        self._use("highlight.frag")
+        self._use("highlight.frag", *defines)
         GL.glUniform4f(0, *colour)
+
+    def use_for_winding(self) -> None:
+        """Bind the program that counts how many solids each pixel looks out of."""
+        self._use("winding.frag")
 
     def _use(self, fragment: str | None, *defines: str) -> None:
         GL.glUseProgram(self._program(fragment, *defines))

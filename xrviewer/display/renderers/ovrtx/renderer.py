@@ -100,6 +100,10 @@ class OVRTXRenderer:
             return "OVRTX needs a USD stage, and this scene has none, so GL draws it."
         if stage.obstacle:
             return f"GL draws this stage, because {stage.obstacle}, and OVRTX cannot move those."
+        if scene_view.filter.is_active and not self._failure:
+            return "GL draws sections, X-rays, hidden prims and other views of the picture, which OVRTX cannot."
+        if scene_view.has_moves and not self._failure:
+            return "GL draws while prims are moved. OVRTX draws them once you save the layer and open it."
         if scene_view.layout.is_overview and not self._failure:
             return "GL draws the overview, because OVRTX shows one partition at a time."
         return self._failure

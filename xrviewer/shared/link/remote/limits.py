@@ -6,7 +6,7 @@ SHARED_GRIPS = 8
 
 LARGEST_HELLO = 2**20
 LARGEST_INPUT = 2**18
-LARGEST_COMMAND = 2**13
+LARGEST_COMMAND = 2**16
 """These three are sizes before compression [bytes]."""
 MESSAGES_A_SECOND, BYTES_A_SECOND = 1000, 2**21
 """The server reads no faster than this from one display."""

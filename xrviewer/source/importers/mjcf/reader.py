@@ -80,7 +80,8 @@ def read_mjcf(options: SceneOptions, generation: int) -> LoadedScene:
             built = builder.finalize(device, skip_validation_joints=True)
         built.mjcf, built.body_label, built.joint_label = compiled, [*imported.names.bodies], [*imported.names.joints]
         joints = {joint: index for joint, index in imported.joints.items() if not joint.closes_a_loop}
-        return BuiltMjcf(built, description, articulations, np.arange(built.body_count), joints, free_joints={})
+        links, shapes = np.arange(built.body_count), imported.physics.whole.shapes
+        return BuiltMjcf(built, description, articulations, links, joints, free_joints={}, shapes=shapes)
 
     def warnings_on(solver: str) -> list[str]:
         return [line for what, examples in left_out.items() for line in counted(f"{solver} ignores {what}", examples)]

@@ -43,6 +43,8 @@ class ModelPart:
     """The model's index of each of its joints."""
     dof_rows: Array
     """The row in the whole model's `PhysicsState.joints` of each of its degrees of freedom."""
+    shapes: Array
+    """The model's index of each of its colliders."""
 
 
 class ModelPhysics:
@@ -123,7 +125,8 @@ class ModelPhysics:
             {(place[a], place[b]) for a, b in pairs if a in place and b in place},
             self.gravity,
         )
-        return ModelPart(description, bodies, joints, np.flatnonzero(np.isin(self._dof_joints, joints)))
+        dof_rows = np.flatnonzero(np.isin(self._dof_joints, joints))
+        return ModelPart(description, bodies, joints, dof_rows, np.array(list(colliders), int))
 
     @cached_property
     def _groups(self) -> Array:

@@ -49,6 +49,10 @@ class ModelDocument:
         """Return the warnings after the first `count`."""
         return self.warnings[count:]
 
+    def note(self, warnings: list[str]) -> None:
+        """Add to the warnings."""
+        self.warnings += warnings
+
     def properties(self, path: str) -> list[tuple[str, str]] | None:
         """Return a prim's type, or None if there is no such prim."""
         return [("type", kind)] if (kind := self.names.type_of(path)) else None

@@ -124,7 +124,8 @@ def _build(builder: Any, imported: ImportedModel, solver: type[SolverAdapter], d
     model = builder.finalize(device, skip_validation_joints=True)
     model.body_label, model.joint_label = [*imported.names.bodies], [*imported.names.joints]
     joints = {joint: index for joint, index in imported.joints.items() if not joint.closes_a_loop}
-    return BuiltModel(model, description, articulations, np.arange(model.body_count), joints, free_joints={})
+    links, shapes = np.arange(model.body_count), imported.physics.whole.shapes
+    return BuiltModel(model, description, articulations, links, joints, free_joints={}, shapes=shapes)
 
 
 def _start_within_limits(builder: Any) -> None:

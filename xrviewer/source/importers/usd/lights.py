@@ -55,7 +55,8 @@ def read_lights(
                     if each.kind.startswith("Dome"):
                         domes[partitions[name]].append(_dome(stage, each.prim, usable(matrix)))
                     else:
-                        lights.append(_light(stage, each.prim, usable(matrix), partitions[name]))
+                        light = _light(stage, each.prim, usable(matrix), partitions[name])
+                        lights.append(replace(light, path=each.path))
                     exposures[each] = float(_input(stage, each.prim, "exposure", 0))
     lights = [light for light in lights if light.colour.any()]
     radiances = {partition: _add_up(images) for partition, images in domes.items()}

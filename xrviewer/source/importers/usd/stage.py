@@ -87,6 +87,10 @@ class Stage:
         """Record a warning about a prim."""
         self._warnings[f"{where}: {what}"] = {}
 
+    def note(self, warnings: list[str]) -> None:
+        """Record warnings that name their own subjects."""
+        self._warnings |= {text: {} for text in warnings}
+
     def omit(self, where: object, what: str) -> None:
         """Record that something on a prim is not honoured. All the prims with the same `what` share one warning."""
         self._warnings.setdefault(what, {})[str(where)] = None

@@ -83,6 +83,20 @@ class Kinematics:
         columns = np.concatenate([linear, np.broadcast_to(directions * is_angular, linear.shape)], axis=2)
         return frames, (columns * self._moves[:, :, None]).transpose(0, 2, 1) @ self._coupling
 
+    def first_point_at(self, positions: Array) -> Array:
+        """Return where the first point is, [n, 3], for each of many sets of the free axes' positions, [n, free]."""
+        changes = self._coupling @ (positions - self.positions).T
+        points = np.tile(self._frames[0, :3, 3:], len(positions))
+        for number in reversed(np.flatnonzero(self._moves[0])):
+            direction, change = self._directions[number], changes[number]
+            if self._is_angular[number]:
+                crossing = np.tensordot(direction, _CROSS, 1)
+                sideways = crossing @ (points - self.pivots[number, :, None])
+                points += np.sin(change) * sideways + (1 - np.cos(change)) * (crossing @ sideways)
+            else:
+                points += direction[:, None] * change
+        return points.T
+
     def improved(self, positions: Array, jacobian: Array, errors: Array, damping: float) -> Array:
         """Return the positions after one step of damped least squares, within the joints' limits."""
         gradient = jacobian.T @ errors
