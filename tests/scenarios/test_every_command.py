@@ -39,6 +39,7 @@ def good_arguments(xr, scenes, new_file):
     link = timeline.header.scene.bodies.paths[joint.child]
     slider = timeline.physics.drives.sliders(joint.child)[-1].dof
     controls = ("gravity_scale", 0), ("time_scale", 2), ("grip_strength", 60), ("substeps", 6), ("solver", 1)
+    controls += (("solid_hands", 1),)
     return {
         **{name: [{}] for name in ("pause", "resume", "reset", "reload", "overview", "recentre", "worst")},
         "step": [{"frames": 6}, {"frames": -3}],
@@ -79,6 +80,10 @@ def good_arguments(xr, scenes, new_file):
         "add_note": [{"note": ("Loose", ((0, 0, 0),), (0, -2, 1.6, 1, 0, 0, 1), 0, 1, None, 0.02)}],
         "trajectory": [{"nodes": (0, 1)}],
         "section": [{"point": (0, 0, 1), "normal": (0, -1, 0)}, {}],
+        "passthrough": [{"on": True}],
+        "place_on_table": [{"scale": 1}],
+        "world_scale": [{"scale": 1}],
+        "refresh_rate": [{"hertz": 90}],
         "x_ray": [{"on": True}],
         "view_mode": [{"mode": "normals"}],
         "tool": [{"name": "grab"}],

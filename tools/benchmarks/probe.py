@@ -57,9 +57,9 @@ class Probe:
             wait()
             self._began = time.thread_time()
 
-        def submitted():
+        def submitted(presentation):
             cpu = time.thread_time() - self._began  # Before the wait for the GPU, in which a driver spins.
-            submit()
+            submit(presentation)
             self.frames.append((headset._now, time.perf_counter(), cpu))
 
         headset.wait, headset.submit = waited, submitted

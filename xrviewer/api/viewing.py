@@ -9,6 +9,8 @@ import threading
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 
+from msgspec.structs import replace
+
 from xrviewer.display.renderers.ovrtx.installation import check_renderer
 from xrviewer.errors import SceneError, XRViewerError
 from xrviewer.scenes import locate
@@ -46,6 +48,7 @@ def view(
     control_hook: str | None = None,
     solver: SolverChoice = "auto",
     pose: str | None = None,
+    passthrough: bool = False,
 ) -> None:
     """Show a scene until the window is closed, the headset ends the session, or Ctrl-C. Call it on the main thread.
 
@@ -59,16 +62,17 @@ def view(
         frames: The number of frames to stop after, counted from the first that shows the whole scene.
         screenshot: A PNG file for the last frame's eyes, side by side.
         report: A JSON file for the last status and the frame timings.
+        passthrough: Whether to show the user's room in place of the sky and the ground.
 
     Raises:
         XRViewerError: The scene, the headset or the graphics cannot be used.
     """
-    settings = display_settings(headset, renderer, partition, mirror, eye_size, frames, screenshot, report)
+    settings = display_settings(headset, renderer, partition, mirror, eye_size, frames, screenshot, report, passthrough)
     options = scene_options(
         scene, variant, make_dynamic, partition_by, device, control_hook, record, solver=solver, pose=pose, powered=True
     )
     locate(options.scene)
-    open_and_show(options, settings)
+    open_and_show(replace(options, solid_hands=True), settings)
 
 
 def open_and_show(options: SceneOptions, settings: DisplaySettings) -> None:

@@ -28,6 +28,7 @@ from .options import (
     NoMirror,
     Partition,
     PartitionBy,
+    Passthrough,
     Record,
     Renderer,
     Report,
@@ -69,6 +70,7 @@ def view(
     control_hook: ControlHook = None,
     solver: Solver = "auto",
     pose: StartPose = None,
+    passthrough: Passthrough = False,
 ) -> None:
     """Show a scene in the headset and in a desktop window."""
     size = parse_eye_size(eye_size)
@@ -92,6 +94,7 @@ def view(
         control_hook=control_hook,
         solver=solver,
         pose=pose,
+        passthrough=passthrough,
     )
 
 

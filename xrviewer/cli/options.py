@@ -33,6 +33,7 @@ Headset = Annotated[HeadsetChoice, typer.Option(help="auto simulates one if ther
 Renderer = Annotated[RendererChoice, typer.Option(help="What draws each eye.")]
 Partition = Annotated[str | None, typer.Option(metavar="NAME", help="The partition to start in.")]
 NoMirror = Annotated[bool, typer.Option("--no-mirror", help="Open no desktop window.")]
+Passthrough = Annotated[bool, typer.Option("--passthrough", help="Show your room in place of the sky and the ground.")]
 EyeSize = Annotated[str | None, typer.Option(metavar="WxH", help="Each eye's image, in pixels.")]
 Frames = Annotated[int | None, typer.Option(metavar="N", min=1, help="Stop after N frames of the whole scene.")]
 Screenshot = Annotated[Path | None, typer.Option(metavar="PNG", help="Save the last frame's two eyes.")]

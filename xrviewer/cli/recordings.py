@@ -20,6 +20,7 @@ from .options import (
     Headset,
     NoMirror,
     Partition,
+    Passthrough,
     Renderer,
     Report,
     Screenshot,
@@ -52,10 +53,16 @@ def replay(
     frames: Frames = None,
     screenshot: Screenshot = None,
     report: Report = None,
+    passthrough: Passthrough = False,
+    video: Annotated[
+        Path | None, typer.Option(metavar="MP4", help="Draw it into this new file, with no window.")
+    ] = None,
 ) -> None:
-    """Stand inside a recording."""
+    """Stand inside a recording, or make a video of it."""
     size = parse_eye_size(eye_size)
-    settings = display_settings(headset, renderer, partition, not no_mirror, size, frames, screenshot, report)
+    settings = display_settings(
+        headset, renderer, partition, not no_mirror, size, frames, screenshot, report, passthrough
+    )
     from xrviewer.api.viewing import open_and_show  # noqa: PLC0415
 
     options = SceneOptions(
@@ -67,7 +74,12 @@ def replay(
         up_axis=up_axis,
         meters_per_unit=meters_per_unit,
     )
-    open_and_show(options, settings)
+    if video is None:
+        open_and_show(options, settings)
+        return
+    from xrviewer.api.replay_video import render_video  # noqa: PLC0415
+
+    typer.echo(f"Wrote {render_video(options, video, settings):.1f} s to {video}")
 
 
 def compare(

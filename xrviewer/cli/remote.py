@@ -22,6 +22,7 @@ from .options import (
     NoMirror,
     Partition,
     PartitionBy,
+    Passthrough,
     Record,
     Renderer,
     Report,
@@ -89,10 +90,13 @@ def attach(
     screenshot: Screenshot = None,
     report: Report = None,
     record: Record = None,
+    passthrough: Passthrough = False,
 ) -> None:
     """Stand inside a simulation that is being served, here or on a machine that SSH reaches."""
     size = parse_eye_size(eye_size)
-    settings = display_settings(headset, renderer, partition, not no_mirror, size, frames, screenshot, report)
+    settings = display_settings(
+        headset, renderer, partition, not no_mirror, size, frames, screenshot, report, passthrough
+    )
     from xrviewer.api.attaching import attach_and_show  # noqa: PLC0415
 
     attach_and_show(address, settings, person, record, ssh=ssh, remote_xrviewer=remote_xrviewer, watches=watch)

@@ -57,7 +57,7 @@ class FrameLoop:
         mice = [listener.before_input() for listener in self.listeners]
         frame = headset.read()
         session.intents.handle(session.interactor.update(frame.input, mouse=next(filter(None, mice), None)))
-        session.navigation.follow(frame)
+        session.follow(frame)
         self.review.update()
         if session.interactor.panel_quad:
             self.panel.update()
@@ -69,7 +69,7 @@ class FrameLoop:
                 drawer.paint_eyes(frame.eyes, eyes)
         for listener in self.listeners:
             listener.after_drawing(frame, eyes)
-        headset.submit()
+        headset.submit(drawer.presentation())
         session.finish_sending()
         drawer.stats.costs.append(time.perf_counter() - started)
         return frame

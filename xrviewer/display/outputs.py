@@ -41,6 +41,7 @@ class RunOutputs(FrameListener):
         self._period, self._has_content = FRAME, False
         self._eyes: Array | None = None
         self.is_done = False
+        self._drawer.uses_layers = not self._screenshot  # The screenshot would have a hole in place of the panel.
 
     def after_drawing(self, frame: Frame, eyes: Target | None) -> None:
         """Count the frame and, if it is the last, keep its eye images for the screenshot."""
@@ -53,7 +54,7 @@ class RunOutputs(FrameListener):
             self._times.append(time.perf_counter())
         self.is_done = self.is_ending or self._stopping.is_set() or frame.is_last or self.frames == self._limit
         if self.is_done and eyes and self._screenshot:
-            self._eyes = eyes.read()
+            self._eyes = _straight(eyes.read(4)) if self._session.surroundings.is_passthrough else eyes.read()
 
     def save(self) -> None:
         """Write the report and the screenshot, if they were asked for. Raises `XRViewerError`."""
@@ -84,6 +85,14 @@ class RunOutputs(FrameListener):
             "frame_work_ms": _spread(work),
             "frame_interval_ms": _spread(np.diff(self._times)),
         }
+
+
+def _straight(premultiplied: Array) -> Array:
+    """Convert sRGB whose light is premultiplied by alpha, as a compositor wants it, to the plain RGBA of a PNG."""
+    colour, alpha = np.split(premultiplied / np.float32(255), [3], axis=2)
+    linear = np.where(colour <= 0.04045, colour / 12.92, ((colour + 0.055) / 1.055) ** 2.4) / np.maximum(alpha, 1e-6)
+    colour = np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * np.minimum(linear, 1) ** (1 / 2.4) - 0.055)
+    return np.asarray(np.concatenate([colour, alpha], axis=2) * 255 + 0.5).astype(np.uint8)
 
 
 def _save(path: Path, data: bytes) -> None:

@@ -71,6 +71,8 @@ def _check(stored: object) -> None:
     for name, default in (asdict(Comfort()) | {"has_seen_controls": False}).items():
         if isinstance(default, bool) and not isinstance(stored.get(name, default), bool):
             raise ValueError(f"{name} is {stored[name]!r}, not true or false")
+    if not (type(rate := stored.get("refresh_rate", 0)) in (int, float) and 0 <= rate <= 1000):
+        raise ValueError(f"refresh_rate is {rate!r}, not a number from 0 to 1000")
     degrees, (low, high) = stored.get("turn_degrees", Comfort.turn_degrees), TURN_DEGREES
     if not (isinstance(degrees, int | float) and low <= degrees <= high):
         raise ValueError(f"turn_degrees is {degrees!r}, not a number from {low:.0f} to {high:.0f}")

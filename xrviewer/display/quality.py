@@ -1,4 +1,4 @@
-"""Chooses the drawing quality from how long frames take. MSAA is given up first, and then resolution."""
+"""Chooses the drawing quality from how long frames take. Effects and MSAA are given up before resolution."""
 
 from __future__ import annotations
 
@@ -18,24 +18,29 @@ from .graphics.timer import GpuTimer
 log = logging.getLogger("xrviewer")
 
 _MSAA_COSTS = {0: 1.0, 2: 1.3, 4: 3.4}  # Only 4x needs a multisampled framebuffer.
+_EFFECTS_COST = 0.35
 
 
 @dataclass(frozen=True)
 class Quality:
-    """A level of drawing quality: the number of MSAA samples, and the resolution."""
+    """A level of drawing quality: the number of MSAA samples, the resolution, and the lighting's effects."""
 
     samples: int
     scale: float = 1.0
     """The share of the full width and height at which each eye is drawn."""
+    effects: bool = False
+    """Whether there is ambient occlusion, with soft shadows and reflections of the scene."""
 
     def __str__(self) -> str:
         edges = f"{self.samples}x MSAA" if self.samples else "No MSAA"
+        if self.samples and not self.effects:
+            return f"{edges}, plain lighting"
         return edges if self.scale == 1 else f"{edges}, {self.scale:.0%} resolution"
 
     @property
     def weight(self) -> float:
         """The rough GPU cost of this level, relative to full resolution with no MSAA."""
-        return _MSAA_COSTS[self.samples] * self.scale**2
+        return (_MSAA_COSTS[self.samples] + _EFFECTS_COST * self.effects) * self.scale**2
 
     def budget(self, period: float) -> float:
         """The time that a frame may take at this level [s].
@@ -45,9 +50,17 @@ class Quality:
         return 0.8 * period if self.samples else period
 
 
-LEVELS = (Quality(4), Quality(2), Quality(0), *(Quality(0, scale) for scale in (0.85, 0.7, 0.6, 0.5)))
+LEVELS = (
+    Quality(4, effects=True),
+    Quality(2, effects=True),
+    Quality(2),
+    Quality(0),
+    *(Quality(0, scale) for scale in (0.85, 0.7, 0.6, 0.5)),
+)
 FULL_RESOLUTION = LEVELS.index(Quality(0))
-CONTROL = Control("quality", "Quality", "choice", 0, len(LEVELS), 1, 0, choices=("Auto", *map(str, LEVELS)))
+_ON_SOFTWARE = Quality(0, effects=True)
+_CHOICES = sorted(LEVELS, key=lambda level: level == Quality(2))  # Programs may know the others by their numbers.
+CONTROL = Control("quality", "Quality", "choice", 0, len(LEVELS), 1, 0, choices=("Auto", *map(str, _CHOICES)))
 
 _WINDOW = 90  # Frames.
 _TOO_MANY_LATE = {True: 3, False: 12}  # Late frames in the window, with MSAA and without.
@@ -70,7 +83,7 @@ class FrameStats:
 class AdaptiveQuality:
     """The Quality control, and the GPU timing that drives it while it is set to Auto.
 
-    A software driver reaches no headset's rate at any quality, so there it stays at full resolution.
+    A software driver reaches no headset's rate at any quality, so there it keeps full resolution and the effects.
     """
 
     def __init__(self, controls: Controls) -> None:
@@ -81,8 +94,9 @@ class AdaptiveQuality:
     @property
     def quality(self) -> Quality:
         """The quality at which to draw the next frame."""
-        chosen = int(self._controls[CONTROL.name])
-        return LEVELS[chosen - 1 if chosen else self._governor.level]
+        if chosen := int(self._controls[CONTROL.name]):
+            return _CHOICES[chosen - 1]
+        return LEVELS[self._governor.level] if self._adapts else _ON_SOFTWARE
 
     @contextmanager
     def timing(self, started: float, period: float, *, has_scene: bool) -> Iterator[None]:

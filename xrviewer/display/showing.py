@@ -116,6 +116,8 @@ def _show_frames(
         headsets = cleanup.enter_context(closing(HeadsetSelector(settings.headset, settings.eye_size, context)))
         preferences = Preferences.load()
         session = Session(source, headsets.worn, preferences.comfort, settings.partition, scripted=False)
+        if settings.passthrough:
+            session.surroundings.ask_for_passthrough()
         loop = FrameLoop(session, settings.renderer, partial(HeadsetPanel, skips_idle_frames=True), _LOADING_SECONDS)
         pipeline = cleanup.enter_context(closing(loop.drawer.pipeline))
         loop.drawer.adaptive_quality = AdaptiveQuality(session.client.renderer_controls)
@@ -135,6 +137,8 @@ def _show_frames(
             outputs.is_ending = source.has_ended and (loop.drawer.shows_whole_scene or not settings.screenshot)
             if headsets.has_changed():
                 session.navigation.switch_headset(headsets.worn)
+                if settings.passthrough:
+                    session.surroundings.ask_for_passthrough()
             loop.frame()
         preferences.save()
         outputs.save()

@@ -2,13 +2,15 @@
 
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, closing, nullcontext
+from dataclasses import replace
 from functools import cached_property
 
-from xrviewer.shared.geometry.spatial import Array
+from xrviewer.shared.geometry.spatial import Array, rotate
 from xrviewer.shared.protocol.options import RendererChoice
 
-from .graphics.target import Target
+from .graphics.target import Rectangle, Target
 from .graphics.views import Frustum, View
+from .headsets.headset import PanelLayer, Presentation
 from .quality import LEVELS, AdaptiveQuality, FrameStats, Quality
 from .renderers.choice import make_pipeline
 from .renderers.overlay import Overlay, Picture
@@ -38,6 +40,9 @@ class ViewDrawer:
         self.adaptive_quality: AdaptiveQuality | None = None
         """With None, everything is drawn at the best quality."""
         self.shows_whole_scene = False
+        self.uses_layers = True
+        """Whether the panel may be left out of the eyes' images, for the headset to show."""
+        self._layer: Picture | None = None
 
     @cached_property
     def pipeline(self) -> RenderPipeline:
@@ -62,20 +67,44 @@ class ViewDrawer:
         """Draw the eyes, which are given in tracking space, side by side."""
         rig = self._session.interactor.rig
         views = [View(rig.pose(eye.pose), eye.frustum, rig.scale) for eye in eyes]
-        self.paint(self.request(views), lambda: self.overlay(in_headset=True) if overlays else None, target)
+        gaze = self._session.gaze if self._session.interactor.comfort.foveation else None
+        request, self._layer = (
+            replace(self.request(views), gaze=None if gaze is None else rotate(rig.rotation, gaze)),
+            None,
+        )
+        request = replace(request, is_passthrough=self._session.surroundings.is_passthrough)
+        self.paint(request, lambda: self.overlay(in_headset=True) if overlays else None, target)
+
+    def presentation(self) -> Presentation:
+        """How the headset is to show the eyes that were last painted."""
+        interactor, panel = self._session.interactor, None
+        if self._layer and (quad := interactor.panel_quad):
+            panel = PanelLayer(self._layer.texture, quad.pose, quad.size)
+        return Presentation(self._session.surroundings.is_passthrough, panel, interactor.comfort.refresh_rate)
+
+    def fill_in_panel(self, eye: View, target: Target, area: Rectangle) -> None:
+        """Add the panel to a copy of an eye's image, if it was left out of that. The eye is in tracking space."""
+        if self._layer:
+            rig = self._session.interactor.rig
+            self.pipeline.paint_behind(self._layer, View(rig.pose(eye.pose), eye.frustum, rig.scale), target, area)
 
     def request(self, views: Sequence[View]) -> RenderRequest:
         """A request to draw the user's scene and layout from these views, which are in the world."""
         scene_view, interactor = self._session.scene_view, self._session.interactor
         head = View(interactor.world_head, Frustum(-1, 1, 1, -1), interactor.rig.scale)
-        return RenderRequest(scene_view, scene_view.layout, views, head, interactor.rig)
+        return RenderRequest(
+            scene_view, scene_view.layout, views, head, interactor.rig, has_effects=self.quality.effects
+        )
 
     def overlay(self, *, in_headset: bool) -> Overlay:
         """The hands, highlights, labels and panel to draw over the scene."""
         overlay = self.feedback.overlay(in_headset=in_headset)
         self.review.draw(overlay)
         if self._session.interactor.panel_quad:
-            overlay.pictures.append(self._panel_picture())
+            picture = self._panel_picture()
+            if in_headset and self.uses_layers and self._session.headset.extras.has_layers:
+                picture = self._layer = replace(picture, is_layer=True)
+            overlay.pictures.append(picture)
         return overlay
 
     def paint(self, request: RenderRequest, overlay: Callable[[], Overlay | None], target: Target) -> None:

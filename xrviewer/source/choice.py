@@ -73,7 +73,8 @@ class SourceSwitch:
         """Open a file with a new source, and wait until it is read. If it cannot be, the present source goes on."""
         if (status := self.source.status).phase.is_pending:
             raise Rejected(f"Not yet. {status.reason}")
-        options = SceneOptions(scene, device=self._options.device, powered=self._options.powered)
+        first = self._options
+        options = SceneOptions(scene, device=first.device, powered=first.powered, solid_hands=first.solid_hands)
         self._failures = failures = list[OpenFailed]()
         try:
             source = self._open(options, self.source.generation)

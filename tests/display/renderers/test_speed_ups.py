@@ -121,9 +121,16 @@ def govern(gpu_of, seconds=20, cpu=0.002, governor=None):
 
 @pytest.mark.parametrize(
     ("plain", "chosen"),
-    [(0.0015, Quality(4)), (0.003, Quality(2)), (0.008, Quality(0)), (0.015, Quality(0, 0.7)), (1, Quality(0, 0.5))],
+    [
+        (0.0015, Quality(4, effects=True)),
+        (0.003, Quality(2, effects=True)),
+        (0.0048, Quality(2)),
+        (0.008, Quality(0)),
+        (0.015, Quality(0, 0.7)),
+        (1, Quality(0, 0.5)),
+    ],
 )
-def test_msaa_goes_before_resolution_and_no_more_goes_than_must(plain, chosen):
+def test_effects_and_msaa_go_before_resolution_and_no_more_goes_than_must(plain, chosen):
     at_its_best, _ = govern(lambda quality: 0.001, seconds=1)
     governor, late = govern(lambda quality: plain * quality.weight, governor=at_its_best)
     assert LEVELS[governor.level] == chosen

@@ -2,24 +2,20 @@
 
 from __future__ import annotations
 
-import math
-
 from xrviewer.display.graphics.views import Frustum, View
 from xrviewer.display.interactions.interactor import Interactor
 from xrviewer.display.scene import layout
 from xrviewer.display.scene.layout import Layout
 from xrviewer.display.scene.scene_view import SceneView
 from xrviewer.display.session.navigation import Navigation
-from xrviewer.shared.geometry.spatial import Pose, X, Y, Z, cross, facing, rotate, slerp
+from xrviewer.display.video import spectator
+from xrviewer.shared.geometry.spatial import Pose, X, Y, Z, cross, facing, rotate
 from xrviewer.shared.protocol.rig import Rig
 
 from .keyboard import Keyboard
 from .mouse_controller import walked
 
 LEFT, RIGHT, BOTH, SPECTATOR, FREE = CHOICES = ("Left eye", "Right eye", "Both eyes", "Spectator", "Free camera")
-
-_FOV = math.radians(85)
-_SMOOTHING = 0.25  # [s]
 
 
 class Cameras:
@@ -29,7 +25,8 @@ class Cameras:
         self.chosen = LEFT
         """The view that the mirror shows, which is one of `choices`."""
         self._interactor, self._navigation = interactor, navigation
-        self._smoothed: Pose | None = None
+        self.spectator: Pose | None = None
+        """The spectator camera's pose in tracking space."""
         self._free: tuple[SceneView, Rig, Pose] | None = None
         self._other_layout: tuple[SceneView, Layout] | None = None
 
@@ -46,10 +43,7 @@ class Cameras:
     def update(self, keys: Keyboard, dt: float) -> None:
         """Move the spectator after the head, and the free camera by the keys, over `dt` seconds."""
         head, scene_view = self._interactor.head, self._navigation.scene_view
-        # Smoothing in tracking space lets a teleport cut, where a glide would make those who watch ill.
-        before, blend = self._smoothed or head, 1 - math.exp(-dt / _SMOOTHING)
-        orientation = slerp(before.orientation, facing(head.forward, Y), blend)
-        self._smoothed = Pose(before.position + blend * (head.position - before.position), orientation)
+        self.spectator = spectator.followed(self.spectator, head, dt)
         if self.chosen not in self.choices:
             self.chosen = LEFT
         if self.chosen != FREE:
@@ -64,12 +58,12 @@ class Cameras:
     def view(self, aspect: float) -> tuple[View, Layout]:
         """The chosen camera's view, and the layout that it sees. The spectator stands in for eyes with no image."""
         scene_view, rig = self._navigation.scene_view, self._interactor.rig
-        frustum = Frustum.symmetric(_FOV, aspect)
+        frustum = Frustum.symmetric(spectator.FOV, aspect)
         if self._free:
             return View(self._free[1].pose(self._free[2]), frustum, self._free[1].scale), scene_view.layout
         camera = next((each for each in scene_view.replica.cameras if each.path == self.chosen), None)
         if camera is None:
-            return View(rig.pose(self._smoothed or self._interactor.head), frustum, rig.scale), scene_view.layout
+            return View(rig.pose(self.spectator or self._interactor.head), frustum, rig.scale), scene_view.layout
         view = View(scene_view.camera_pose(camera), Frustum.vertical(camera.vertical_fov, aspect), min(rig.scale, 1.0))
         if scene_view.layout.is_overview or camera.partition == scene_view.layout.partition:
             return view, scene_view.layout

@@ -30,6 +30,7 @@ from xrviewer.shared.geometry.spatial import Pose, vector
 from xrviewer.shared.protocol.input import Controller
 
 from .cameras import Cameras
+from .clip import ClipRecorder
 from .keyboard import Keyboard
 from .mouse_controller import MouseController, walked
 from .picture import MirrorPicture
@@ -64,7 +65,7 @@ class Desktop:
         self._keys = Keyboard()
         self._mouse = MouseController()
         self._picture = MirrorPicture(drawer, session.interactor, self.cameras)
-        self._readback = Readback()
+        self._readback, self._clip = Readback(), ClipRecorder(drawer, session.notifications.notify)
         self._shows_panel = True
         self._wants_screenshot = False
         self._last_input = self._drawn = time.perf_counter()
@@ -109,6 +110,8 @@ class Desktop:
 
     def after_drawing(self, frame: Frame, eyes: Target | None) -> None:
         """Draw the mirror's image and start reading it back, if the window is visible and an image is due."""
+        if eyes and self.cameras.spectator:
+            self._clip.add(frame.eyes[0], eyes, self.cameras.spectator)
         now = time.perf_counter()
         if self._readback.is_busy or not self._window.is_visible or now < self._drawn + _PERIOD:
             return
@@ -131,7 +134,10 @@ class Desktop:
         imgui.separator()
         if (picked := ui.choice("View", choices, self.cameras.chosen)) is not None:
             self.cameras.chosen = choices[picked]
-        self._wants_screenshot |= bool(ui.buttons("Screenshot"))
+        pressed = ui.buttons("Screenshot", "Save video")
+        self._wants_screenshot |= pressed == "Screenshot"
+        if pressed == "Save video":
+            self._clip.save()
 
     def _shortcuts(self) -> None:
         client, keys = self._session.client, self._keys
@@ -151,6 +157,8 @@ class Desktop:
             self.tabs.tab = "Review"
         if "m" in keys.pressed:
             self._session.interactor.toggle_panel()
+        if "c" in keys.pressed:
+            self._clip.save()
         if keys.dropped:
             client.request("open", scene=keys.dropped)
         self._shows_panel ^= "tab" in keys.pressed

@@ -66,6 +66,7 @@ class MirrorPicture:
             pane = (left + number * width, bottom, max(width, 1), max(height, 1))
             self._panes.append((pane, eye))
             eyes.copy((eye * eye_width, 0, eye_width, eye_height), target, pane)
+            self._drawer.fill_in_panel(frame.eyes[eye], target, pane)
 
     def _show_camera(self, target: Target, area: Rectangle) -> None:
         view, layout = self._cameras.view(area[2] / area[3])

@@ -86,13 +86,13 @@ class Target:
         """Regenerate the colour texture's mipmaps."""
         GL.glGenerateTextureMipmap(self.colour)
 
-    def read(self) -> Array:
-        """Wait for the GPU and return the colour: sRGB uint8 [height, width, 3], top row first."""
+    def read(self, channels: int = 3) -> Array:
+        """Wait for the GPU and return the colour: sRGB uint8 [height, width, channels], top row first."""
         width, height = self.size
         GL.glBindFramebuffer(GL.GL_READ_FRAMEBUFFER, self.framebuffer)
         pixels = np.empty((height, width, 4), np.uint8)
         GL.glReadPixels(0, 0, width, height, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, pixels)
-        return pixels[::-1, :, :3].copy()
+        return pixels[::-1, :, :channels].copy()
 
     def close(self) -> None:
         """Delete the framebuffer and the textures that it made."""

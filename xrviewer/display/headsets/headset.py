@@ -5,11 +5,46 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Protocol
 
+from xrviewer.display.graphics.model import Model
 from xrviewer.display.graphics.target import Target
 from xrviewer.display.graphics.views import View
-from xrviewer.shared.geometry.spatial import Pose
+from xrviewer.shared.geometry.spatial import Pose, Vector
 from xrviewer.shared.protocol.input import InputSample, Pulse
 from xrviewer.shared.protocol.messages import FRAME
+
+ControllerModels = tuple[tuple[Model, Pose] | None, tuple[Model, Pose] | None]
+
+
+@dataclass(frozen=True)
+class Extras:
+    """What a headset offers beyond two images and its input."""
+
+    why_no_passthrough: str | None = None
+    has_layers: bool = False
+    """Whether it can show the panel itself, which is sharper than drawing that into the eyes' images."""
+    refresh_rates: tuple[float, ...] = ()
+    tracks_eyes: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class PanelLayer:
+    """A texture for the headset to show behind the eyes' images, on a rectangle in tracking space [m]."""
+
+    texture: int
+    pose: Pose
+    size: tuple[float, float]
+
+
+@dataclass(frozen=True, eq=False)
+class Presentation:
+    """How a frame is to be shown. Each part is ignored by a headset whose `Extras` lack it."""
+
+    is_passthrough: bool = False
+    panel: PanelLayer | None = None
+    refresh_rate: float = 0.0
+
+
+PLAIN = Presentation()
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +61,10 @@ class Frame:
     """Whether the runtime has asked the program to quit."""
     period: float = FRAME
     """The refresh period of the headset's display [s]."""
+    gaze: Vector | None = None
+    """The direction in which the eyes look, in tracking space, if they are tracked."""
+    controller_models: ControllerModels = (None, None)
+    """The runtime's own model of each controller and its pose in tracking space, if it has one."""
 
 
 class Headset(Protocol):
@@ -37,6 +76,10 @@ class Headset(Protocol):
     def eye_size(self) -> tuple[int, int]:
         """The width and height of one eye's image at full resolution [px]."""
 
+    @property
+    def extras(self) -> Extras:
+        """What it offers now."""
+
     def wait(self) -> None:
         """Block until it is time to start the next frame."""
 
@@ -46,7 +89,7 @@ class Headset(Protocol):
     def acquire(self, scale: float) -> Target:
         """The target for this frame's eyes, side by side, at a share of the full width and height."""
 
-    def submit(self) -> None:
+    def submit(self, presentation: Presentation = PLAIN) -> None:
         """End the frame, and show the eyes if they were drawn."""
 
     def pulse(self, pulse: Pulse) -> None:

@@ -10,11 +10,11 @@ from OpenGL import GL
 from xrviewer.display.graphics.target import Target, fitted
 from xrviewer.display.graphics.views import Frustum, View
 from xrviewer.display.interactions.interactor import STANDING_EYE_HEIGHT
-from xrviewer.shared.geometry.spatial import Pose, X, Y
+from xrviewer.shared.geometry.spatial import Pose, Vector, X, Y
 from xrviewer.shared.protocol.input import Device, InputSample, Pulse
 from xrviewer.shared.protocol.messages import FRAME
 
-from .headset import Frame
+from .headset import PLAIN, Extras, Frame, Presentation
 
 
 class FramePacer:
@@ -37,6 +37,7 @@ class SimulatedHeadset:
     """
 
     name = "simulated"
+    extras = Extras()
 
     def __init__(
         self, eye_size: tuple[int, int], frusta: tuple[Frustum, Frustum], ipd: float = 0.063, *, live: bool
@@ -44,6 +45,7 @@ class SimulatedHeadset:
         self.head = Pose(STANDING_EYE_HEIGHT * Y)
         self.devices: list[Device | None] = [None, None]
         self.focused = True
+        self.gaze: Vector | None = None
         self.frame_seconds = FRAME
         self.pulses: deque[Pulse] = deque(maxlen=256)
         self.eye_size, self._frusta, self._ipd = eye_size, frusta, ipd
@@ -64,14 +66,14 @@ class SimulatedHeadset:
     def read(self) -> Frame:
         """This frame's input and eye views."""
         sample = InputSample(self._now, self.head, (self.devices[0], self.devices[1]), self.focused)
-        return Frame(sample, self.eyes if self._pacer else ())
+        return Frame(sample, self.eyes if self._pacer else (), gaze=self.gaze)
 
     def acquire(self, scale: float) -> Target:
         """The target for this frame's eyes, side by side, at a share of the full width and height."""
         self._target = fitted(self._target, (2 * self.eye_size[0], self.eye_size[1]))
         return self._target.part(scale)
 
-    def submit(self) -> None:
+    def submit(self, presentation: Presentation = PLAIN) -> None:
         """End the frame. A live headset waits for the GPU."""
         if self._pacer:
             GL.glFinish()  # As a compositor would, so that frames cannot pile up behind a slow GPU.

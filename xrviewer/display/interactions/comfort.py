@@ -18,6 +18,10 @@ class Comfort:
     haptics: bool = True
     left_handed: bool = False
     seated: bool = False
+    foveation: bool = True
+    """Whether what the eyes are not looking at is shaded coarsely, where the headset tracks them."""
+    refresh_rate: float = 0.0
+    """The rate to ask the headset for [Hz], or 0 to leave that to it."""
 
     @property
     def main_hand(self) -> Side:

@@ -61,7 +61,7 @@ class TabbedPanel:
             "Partitions": PartitionsPage(request, navigation, session.ranker),
             "Prims": TreePage(request, navigation, selection, pane),
             "Scene": ScenePage(request, navigation, selection, session.notifications),
-            "Comfort": ComfortPage(request, interactor),
+            "Comfort": ComfortPage(request, session),
             "Gizmos": GizmosPage(session.gizmos),
             "Controls": ControlsPage(),
             "Script": self._script,

@@ -22,6 +22,13 @@ _CJK_SCALE = 1.25  # Dear ImGui sizes a font by its line height, and this one's 
 _KEY_ROWS = ("1234567890", "qwertyuiop", "asdfghjkl_", "zxcvbnm/.-")
 _FLAGS = imgui.WindowFlags_.no_decoration | imgui.WindowFlags_.no_move | imgui.WindowFlags_.no_scroll_with_mouse
 _SLIDER_FLAGS = imgui.SliderFlags_.no_round_to_format | imgui.SliderFlags_.no_input
+_SLIDER_PARTS = (
+    imgui.Col_.frame_bg,
+    imgui.Col_.frame_bg_hovered,
+    imgui.Col_.frame_bg_active,
+    imgui.Col_.slider_grab,
+    imgui.Col_.slider_grab_active,
+)
 
 
 class Modal(Protocol):
@@ -63,6 +70,11 @@ class Ui:
         """The context's input and output. Reading it makes the context current."""
         imgui.set_current_context(self._context)
         return imgui.get_io()
+
+    @property
+    def is_wide(self) -> bool:
+        """Whether the present window has room for two columns, as the headset's has."""
+        return imgui.get_window_width() > 28 * self.em
 
     def set_em(self, em: float) -> None:
         """Change the size of the text, and of all that is measured by it [px]. Call it between frames."""
@@ -207,8 +219,15 @@ class Ui:
     ) -> float | None:
         """Draw a slider that shows `text`, and return its new value while it is being dragged."""
         self.label(label)
+        self._filled_bar(_share(value, low, high, logarithmic=logarithmic))
+        # Dear ImGui's own handle would cover the text, so the bar behind stands for it.
+        for part in _SLIDER_PARTS:
+            imgui.push_style_color(part, (0, 0, 0, 0))
+        imgui.push_style_var(imgui.StyleVar_.grab_min_size, 1.0)
         flags = _SLIDER_FLAGS | imgui.SliderFlags_.logarithmic * logarithmic
         changed, value = imgui.slider_float(f"##{label}", value, low, high, text.replace("%", "%%"), flags)
+        imgui.pop_style_var()
+        imgui.pop_style_color(len(_SLIDER_PARTS))
         return value if self._placed(label, changed) else None
 
     def choice(self, label: str, choices: Sequence[str], chosen: str) -> int | None:
@@ -272,6 +291,19 @@ class Ui:
         imgui.same_line(max(0.36 * imgui.get_window_width(), imgui.get_item_rect_size().x + 0.5 * self.em))
         imgui.set_next_item_width(-1)
 
+    def _filled_bar(self, share: float) -> None:
+        """Draw a bar where the next widget will be, filled from the left."""
+        low, drawing, rounding = (
+            imgui.get_cursor_screen_pos(),
+            imgui.get_window_draw_list(),
+            imgui.get_style().frame_rounding,
+        )
+        width, bottom = imgui.calc_item_width(), low.y + imgui.get_frame_height()
+        is_hovered = imgui.is_mouse_hovering_rect(low, (low.x + width, bottom))
+        colours = (theme.HOVERED, theme.ACCENT_HOVERED) if is_hovered else (theme.RAISED, theme.ACCENT)
+        for colour, right in zip(colours, (width, max(share * width, rounding)), strict=True):
+            drawing.add_rect_filled(low, (low.x + right, bottom), imgui.get_color_u32(imgui.ImVec4(*colour)), rounding)
+
     def _upload_image(self) -> None:
         pixels, self._image = self._image, None
         if pixels is not None:
@@ -289,6 +321,12 @@ class Ui:
             low, high = imgui.get_item_rect_min(), imgui.get_item_rect_max()
             self.places[label.rpartition("###")[2]] = (low.x, low.y, high.x, high.y)
         return result
+
+
+def _share(value: float, low: float, high: float, *, logarithmic: bool) -> float:
+    """How far a value is along a slider, from 0 to 1."""
+    scaled = np.log(np.maximum([value, low, high], 1e-12)) if logarithmic else np.array([value, low, high])
+    return float(np.nan_to_num((scaled[0] - scaled[1]) / ((scaled[2] - scaled[1]) or 1.0)).clip(0, 1))
 
 
 def _literal(text: str) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from xrviewer.display.graphics.model import Model
 from xrviewer.shared.geometry.spatial import Array, Pose, Vector
 
 Rgba = tuple[float, float, float, float]
@@ -30,6 +31,17 @@ class Picture:
     texture: int
     pose: Pose
     size: tuple[float, float]
+    is_layer: bool = False
+    """Whether the headset shows it itself, behind the eyes' images, which are then left clear where it is."""
+
+
+@dataclass(frozen=True, eq=False)
+class Skin:
+    """A bare hand, as capsules that one surface is wrapped around."""
+
+    capsules: Array
+    """Rows as in `Overlay.strokes`. The first `palm_count` blend into one shape, and the rest are fingers."""
+    palm_count: int
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +64,9 @@ class Overlay:
     """Rows of a start and its radius, an end and its radius, and a colour. A negative radius is an angle [rad]."""
     see_through: list[Array] = field(default_factory=list)
     """Strokes that show through whatever is in front of them."""
+    models: list[tuple[Model, Array, float]] = field(default_factory=list)
+    """A model, its matrix to the world, [4, 4], and its opacity."""
+    skins: list[Skin] = field(default_factory=list)
     labels: list[Label] = field(default_factory=list)
     pictures: list[Picture] = field(default_factory=list)
     highlights: list[tuple[Array, Rgba]] = field(default_factory=list)

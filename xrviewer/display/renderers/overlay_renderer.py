@@ -12,8 +12,9 @@ from xrviewer.shared.geometry.spatial import ZERO, Array, Pose, facing
 
 from .gl.renderer import GLRenderer
 from .gl.strokes import Strokes
+from .hand_renderer import HandRenderer
 from .lettering import LINE_PIXELS, render_text
-from .overlay import Label, Overlay, Volume
+from .overlay import Label, Overlay, Picture, Volume
 from .renderer import RenderRequest
 
 _HIGHLIGHT_LEAD = (2.0, 2.0**16)  # Two pixels of slope and, depth being a float, 0.4 to 0.8% of the distance.
@@ -24,7 +25,7 @@ class OverlayRenderer:
     """The pass that draws overlays. Highlights use the GL renderer's copy of the meshes."""
 
     def __init__(self, gl: GLRenderer) -> None:
-        self._gl = gl
+        self._gl, self._hands = gl, HandRenderer()
         self._quad, self._fade = program("quad.vert", "quad.frag"), program("fullscreen.vert", "fade.frag")
         self._strokes, self._rows, self._no_vertices = Strokes(sides=12), Buffer(), vertex_array()
         self._label_textures: dict[str, tuple[int, int, int]] = {}
@@ -60,9 +61,11 @@ class OverlayRenderer:
         # A panel must never be lost inside a table, so it covers the scene. Hands and rays are then tested against it.
         GL.glDepthFunc(GL.GL_ALWAYS)
         for picture in overlay.pictures:
-            GL.glUseProgram(self._quad)
-            _draw_quad(picture.texture, picture.pose.matrix, picture.size, 0.03 * picture.size[1], views)
+            self.draw_picture(
+                picture, views, (GL.GL_ZERO if picture.is_layer else GL.GL_ONE, GL.GL_ONE_MINUS_SRC_ALPHA)
+            )
         GL.glDepthFunc(GL.GL_GEQUAL)
+        self._hands.draw(overlay, views)
         self._draw_strokes(overlay.strokes, views)
         GL.glDepthFunc(GL.GL_ALWAYS)
         self._draw_labels([label for label in overlay.labels if label.on_top], request)
@@ -71,6 +74,14 @@ class OverlayRenderer:
             GL.glUseProgram(self._fade)
             GL.glUniform1f(0, overlay.fade)
             GL.glDrawArraysInstanced(GL.GL_TRIANGLE_STRIP, 0, 4, views)
+
+    def draw_picture(self, picture: Picture, views: int, blending: tuple[int, int]) -> None:
+        """Draw a picture from the bound views, with these factors for itself and for what is there."""
+        GL.glUseProgram(self._quad)
+        GL.glBindVertexArray(self._no_vertices)
+        GL.glBlendFunc(*blending)
+        _draw_quad(picture.texture, picture.pose.matrix, picture.size, 0.03 * picture.size[1], views)
+        GL.glBlendFunc(GL.GL_ONE, GL.GL_ONE_MINUS_SRC_ALPHA)
 
     def _bind(self, volume: Volume) -> None:
         if (cells := volume.is_inside) is not self._uploaded_cells:

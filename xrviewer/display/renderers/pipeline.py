@@ -7,11 +7,12 @@ from contextlib import contextmanager
 
 from OpenGL import GL
 
-from xrviewer.display.graphics.target import Target, fitted
+from xrviewer.display.graphics.target import Rectangle, Target, fitted
+from xrviewer.display.graphics.views import View
 
 from .gl.renderer import GLRenderer
 from .gl.shading import ShadingPath
-from .overlay import Overlay
+from .overlay import Overlay, Picture
 from .overlay_renderer import OverlayRenderer
 from .renderer import PathTracer, Renderer, RenderRequest
 
@@ -74,6 +75,16 @@ class RenderPipeline:
             if canvas is not target:
                 canvas.resolve(target)
             GL.glFlush()
+
+    def paint_behind(self, picture: Picture, view: View, target: Target, area: Rectangle) -> None:
+        """Draw a picture wherever an area of a target is clear, as a compositor does with a layer behind the eyes."""
+        with _our_state():
+            target.bind()
+            GL.glViewport(*area)
+            GL.glDisable(GL.GL_DEPTH_TEST)
+            GL.glEnable(GL.GL_BLEND)
+            self._geometry.views.bind([view])
+            self._overlays.draw_picture(picture, 1, (GL.GL_ONE_MINUS_DST_ALPHA, GL.GL_ONE))
 
 
 @contextmanager

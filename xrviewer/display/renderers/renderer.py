@@ -10,6 +10,7 @@ from xrviewer.display.graphics.target import Target
 from xrviewer.display.graphics.views import View
 from xrviewer.display.scene.layout import Layout
 from xrviewer.display.scene.scene_view import SceneView
+from xrviewer.shared.geometry.spatial import Vector
 from xrviewer.shared.protocol.rig import Rig
 
 
@@ -25,7 +26,11 @@ class RenderRequest:
     rig: Rig
     """The user's rig. It differs from the last request's when they have teleported, turned or moved the world."""
     is_passthrough: bool = False
-    """Whether to leave the picture clear where the user's room is to show: in place of the sky and the added floor."""
+    """Whether to leave the picture clear where the user's room is to show: in place of the sky and the ground."""
+    has_effects: bool = False
+    """Whether to draw ambient occlusion, soft shadows and reflections of the scene."""
+    gaze: Vector | None = None
+    """The direction in which the user's eyes look, if the rest of the picture may be shaded coarsely."""
 
 
 class Renderer(Protocol):

@@ -26,6 +26,7 @@ from xrviewer.shared.protocol.scene import (
     Texture,
 )
 
+from .ground import find_ground
 from .interpolation import InterpolatedPoses, lerp
 from .mesh_tree import MeshTree
 from .prims import PackedChunk, PathIndex, Prims, hashes_of
@@ -48,6 +49,8 @@ class SceneRevision:
     prims: Prims = field(default_factory=lambda: Prims([]))
     by_node: tuple[Array, Array] = (np.empty(0, np.intp), np.empty(0, np.int32))
     """The instances' indices in the order of their nodes, and those nodes."""
+    is_ground: Array = field(default_factory=lambda: np.empty(0, bool))
+    """Whether each instance is the added floor, or a wide and level slab that the scene has in its place."""
 
 
 class SceneReplica:
@@ -139,7 +142,16 @@ class SceneReplica:
         instances = _joined(batches)
         order = instances.node.argsort(kind="stable")
         by_node = order, instances.node[order]
-        return SceneRevision(meshes, textures, materials, self._trees.copy(), instances, prims, by_node)
+        return SceneRevision(
+            meshes,
+            textures,
+            materials,
+            self._trees.copy(),
+            instances,
+            prims,
+            by_node,
+            find_ground(instances, materials, self._trees),
+        )
 
     def complete(self, assembled: SceneRevision | None = None) -> None:
         """Show all the changes since the last call together. A `SceneView` of this replica must then be refreshed."""
@@ -215,6 +227,7 @@ class SceneReplica:
         self.contents, self.instances, self.trees = contents, contents.instances, contents.trees
         self.meshes, self.textures, self.materials = contents.meshes, contents.textures, contents.materials
         self.paths, self.types, self.prim_index = contents.prims.paths, contents.prims.types, contents.prims.index
+        self.is_ground = contents.is_ground
         self.ends = contents.prims.ends
         """For each prim, the index just after its last descendant. It is another array whenever the tree changes."""
 

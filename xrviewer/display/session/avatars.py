@@ -8,12 +8,15 @@ from itertools import pairwise
 
 import numpy as np
 
+from xrviewer.display.graphics.model import Model
 from xrviewer.display.interactions.hands import HandInput, HandReader
-from xrviewer.display.renderers.overlay import Label, Overlay, Rgba
-from xrviewer.shared.geometry.spatial import Array, Pose, Vector, X, Y, Z, length, vector
+from xrviewer.display.renderers.overlay import Label, Overlay, Rgba, Skin
+from xrviewer.shared.geometry.spatial import Pose, Vector, Z, length, vector
 from xrviewer.shared.protocol.input import FINGERS, HandJoint, InputSample, Side, TrackedHand
 from xrviewer.shared.protocol.messages import Person
 from xrviewer.shared.protocol.rig import Rig
+
+from .controller_model import buttons, controller_model
 
 ACCENT: Rgba = (0.1, 0.62, 1.0, 1.0)
 CIRCLE = np.linspace(0, 2 * np.pi, 33)[:, None]
@@ -25,8 +28,16 @@ _COLOURS: tuple[Rgba, ...] = (
     *((0.85, 0.12, 0.3, 1.0), (0.8, 0.65, 0.03, 1.0), (0.02, 0.5, 0.55, 1.0)),
 )
 _NAME_ANGLE = 0.03  # A line's height over its distance.
-_CHAINS = [*([HandJoint.WRIST, *finger] for finger in FINGERS), [finger[1] for finger in FINGERS]]
-_BONES = np.array([pair for chain in _CHAINS for pair in pairwise(chain)])
+_PALM = [
+    *((HandJoint.WRIST, finger[1]) for finger in FINGERS),
+    *pairwise(finger[1] for finger in FINGERS[1:]),
+    (FINGERS[0][1], FINGERS[1][1]),
+    *((FINGERS[0][0], finger[1]) for finger in FINGERS[1:3]),  # These and the next fill the web of the thumb.
+    (FINGERS[0][1], FINGERS[1][0]),
+    (FINGERS[0][1], HandJoint.PALM),
+]
+_BONES = np.array([*_PALM, *(pair for finger in FINGERS for pair in pairwise(finger[1:]))])
+_PALM_SLIMMING = 0.72  # Blending the palm's capsules thickens them.
 
 
 def colour_of(name: str) -> Rgba:
@@ -51,7 +62,7 @@ def add_person(overlay: Overlay, person: Person, rig: Rig, seen_from: Vector) ->
         text, height = person.name + " (watching)" * person.watches, _NAME_ANGLE * distance
         overlay.labels.append(Label(text, above + 0.7 * height * Z, height))
     for side, hand in hands_of(person.sample):
-        add_hand(overlay, hand, rig)
+        add_hand(overlay, hand, side, rig)
         if reach := person.rays[side]:
             aim = rig.pose(hand.aim.pose)
             end = aim.position + reach * aim.forward
@@ -74,30 +85,19 @@ def add_head(overlay: Overlay, head: Pose, rig: Rig, seen_from: Vector, colour: 
         overlay.segments(left, right, 0.048 * rig.scale, _PLASTIC)
 
 
-def add_hand(overlay: Overlay, hand: HandInput, rig: Rig) -> None:
-    """Add a tracked hand's bones, or a controller."""
-    fade = 1.0 if hand.tracked else 0.3
+def add_hand(overlay: Overlay, hand: HandInput, side: Side, rig: Rig, own: tuple[Model, Pose] | None = None) -> None:
+    """Add a bare hand or a controller. `own` is the runtime's model of that, with its pose in tracking space."""
+    opacity = 1.0 if hand.tracked else 0.3
     if isinstance(hand.device, TrackedHand):
-        joints, radii = rig.points(hand.device.joints[:, :3]), hand.device.radii * rig.scale
-        starts, ends = _BONES.T
-        overlay.segments(joints[starts], joints[ends], radii[starts], (*_SKIN[:3], fade), end_radius=radii[ends])
+        balls = np.column_stack([rig.points(hand.device.joints[:, :3]), hand.device.radii * rig.scale])
+        capsules = np.empty((len(_BONES), 12), np.float32)
+        capsules[:, :8], capsules[:, 8:] = balls[_BONES].reshape(-1, 8), (*_SKIN[:3], opacity)
+        capsules[: len(_PALM), [3, 7]] *= _PALM_SLIMMING
+        overlay.skins.append(Skin(capsules, len(_PALM)))
         return
-    matrix = rig.pose(Pose(nose(hand), hand.aim.pose.orientation)).matrix
-    rows = _CONTROLLERS[hand.grab.down].copy()
-    ends = rows.reshape(-1, 3, 4)[:, :2]
-    ends *= rig.scale
-    ends[..., :3] = ends[..., :3] @ matrix[:3, :3].T + matrix[:3, 3]
-    rows[:, 11] = fade
-    overlay.strokes.append(rows)
-
-
-def _controller(ring: Rgba) -> Array:
-    """The strokes that draw a controller, in its own frame."""
-    drawing = Overlay()
-    drawing.segments(vector(0, -0.004, 0.03), vector(0, -0.045, 0.11), 0.019, _PLASTIC, end_radius=0.015)
-    drawing.line(0.012 * Z + 0.03 * (np.cos(CIRCLE[::2]) * X + np.sin(CIRCLE[::2]) * Y), 0.0035, ring)
-    return np.concatenate(drawing.strokes)
-
-
-_CONTROLLERS = {False: _controller(_SKIN), True: _controller(ACCENT)}
-"""A controller's strokes, by whether it is squeezed."""
+    model, pose = own or (controller_model(side), Pose(nose(hand), hand.aim.pose.orientation))
+    matrix = rig.pose(pose).matrix * (rig.scale, rig.scale, rig.scale, 1)
+    overlay.models.append((model, matrix, opacity))
+    held = {"squeeze": hand.grab, "trigger": hand.trigger, "primary": hand.primary, "menu": hand.menu}
+    for name in () if own else (name for name, button in held.items() if button.down):
+        overlay.ball(matrix[:3] @ (*buttons(side)[name], 1), 0.0075 * rig.scale, ACCENT)

@@ -17,6 +17,7 @@ from xrviewer.shared.protocol.input import Side
 from xrviewer.shared.protocol.rig import along, heading
 
 from .avatars import ACCENT, CIRCLE, add_hand, add_head, add_person, hands_of, nose
+from .button_labels import ButtonLabels
 from .handle_feedback import add_handles
 from .legend import Legend
 from .partition_labels import PartitionLabels
@@ -41,6 +42,7 @@ class HandFeedback:
         self._session, self._interactor = session, session.interactor
         self._partition_labels, self._legend = PartitionLabels(session.interactor), Legend()
         self._ghosts, self._text_direction = TeleopGhosts(), -Z
+        self._button_labels = [ButtonLabels(session.interactor, side) for side in Side]
         self._forces: dict[Side | None, tuple[str, float]] = {}
 
     def overlay(self, *, in_headset: bool) -> Overlay:
@@ -56,7 +58,8 @@ class HandFeedback:
             if control.teleop:
                 self._teleop(overlay, control.teleop)
             if control.hand and control.side is not None:
-                add_hand(overlay, control.hand, interactor.rig)
+                add_hand(overlay, control.hand, control.side, interactor.rig, session.controller_models[control.side])
+                self._button_labels[control.side].add(overlay)
                 self._pointer(overlay, control, control.hand)
         if (button := wrist_button(interactor.hands[interactor.comfort.off_hand].hand)) is not None:
             overlay.ball(interactor.rig.point(button), 0.7 * WRIST_BUTTON_RADIUS * interactor.rig.scale, ACCENT)
@@ -86,7 +89,7 @@ class HandFeedback:
             return
         add_head(overlay, user.sample.head, user.rig, viewer)
         for side, hand in hands_of(user.sample):
-            add_hand(overlay, hand, user.rig)
+            add_hand(overlay, hand, side, user.rig)
             if user.holds and (hold := user.holds[side]):
                 target = hold.target.pose.position + self._session.scene_view.offset_of(hold.body)
                 overlay.segments(user.rig.point(nose(hand)), target, 0.0015 * user.rig.scale, ACCENT)

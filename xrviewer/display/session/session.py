@@ -1,5 +1,6 @@
 """Joins the parts of the display's state, and connects them to the source."""
 
+import dataclasses
 import logging
 import time
 from functools import partial
@@ -7,19 +8,22 @@ from typing import Any
 
 from msgspec.structs import asdict, replace
 
-from xrviewer.display.headsets.headset import Headset
+from xrviewer.display.headsets.headset import ControllerModels, Frame, Headset
 from xrviewer.display.interactions.comfort import Comfort
 from xrviewer.display.interactions.interactor import Interactor
+from xrviewer.display.interactions.solid_hands import solid_hand
 from xrviewer.display.scene.replica import SceneReplica, empty_scene
 from xrviewer.display.scene.scene_view import SceneView
 from xrviewer.errors import SceneError
+from xrviewer.shared.geometry.spatial import Vector
 from xrviewer.shared.link.connection import SourceConnection
 from xrviewer.shared.protocol import messages
+from xrviewer.shared.protocol.commands import Rejected
 from xrviewer.shared.protocol.debug import DebugGeometry
-from xrviewer.shared.protocol.input import Hold, InputSample, Pulse, Side
+from xrviewer.shared.protocol.input import Hold, InputSample, Pulse, Side, SolidHand
 from xrviewer.shared.protocol.messages import Input, Message, Phase, Snapshot, Status
 from xrviewer.shared.protocol.review import ReviewState
-from xrviewer.shared.protocol.scene import Mesh, Scene, SceneComplete
+from xrviewer.shared.protocol.scene import SHARED, Mesh, Scene, SceneComplete
 
 from .gizmos import Gizmos
 from .intent_handler import IntentHandler
@@ -29,6 +33,7 @@ from .people import OtherPeople
 from .ranker import Ranker
 from .selection import Selection
 from .source_client import SourceClient
+from .surroundings import Surroundings
 from .worker import Worker
 
 log, status_log = logging.getLogger("xrviewer"), logging.getLogger("xrviewer.status")
@@ -54,11 +59,18 @@ class Session:
         notify = self.notifications.notify
         self.ranker = Ranker(self.navigation, 0.0 if scripted else _RANKING_PERIOD)
         self.others = OtherPeople(self.navigation)
-        local_commands = self.navigation.commands | self.ranker.commands | self.others.commands
+        self.surroundings = Surroundings(self.interactor, self.navigation, notify)
+        local_commands = (
+            self.navigation.commands | self.ranker.commands | self.others.commands | self.surroundings.commands
+        )
+        local_commands["refresh_rate"] = self._set_refresh_rate
         self.client = SourceClient(source, self.selection, notify, gizmo=self.gizmos.set, **local_commands)
         self.intents = IntentHandler(self.client, self.navigation, self.selection, notify, self._pulse)
         self.grip_forces = Snapshot(self.client.status).grip_forces
         self.review_state = ReviewState()
+        self.controller_models: ControllerModels = (None, None)
+        self.gaze: Vector | None = None
+        """With `controller_models`, as in the newest `Frame`."""
         self.keys: tuple[str, ...] = ()
         """The keys that are down in the mirror window."""
         self.is_scripted, self._worker = scripted, Worker(is_inline=scripted)
@@ -86,6 +98,7 @@ class Session:
             "controls": [asdict(control) for control in (*status.controls, *self.client.renderer_controls.declared)],
             "telemetry": [asdict(metric) for metric in status.telemetry],
             "partition": self.scene_view.partition_name,
+            "passthrough": self.surroundings.is_passthrough,
             "selection": self.selection.path,
             "ranking": self.ranker.names,
             "warnings": list(self.notifications.warnings),
@@ -107,6 +120,11 @@ class Session:
         self.ranker.update(self.clock())
         self.others.update(connection.now())
 
+    def follow(self, frame: Frame) -> None:
+        """Take what the headset reports besides its input."""
+        self.navigation.follow(frame)
+        self.controller_models, self.gaze = frame.controller_models, frame.gaze
+
     def send(self, sample: InputSample) -> None:
         """Make this frame's `Input`. It goes at once if physics is on the CPU, and otherwise in `finish_sending`."""
         client, commands = self.client, self.client.take_commands()
@@ -114,7 +132,9 @@ class Session:
         user = sample, self.interactor.rig, self.scene_view.partition_name, self.gizmos.need_physics_state, self.keys
         generation, now = client.status.stage_generation, client.connection.now()
         place = self.selection.path, self.scene_view.layout.is_overview, self.interactor.ray_lengths
-        self._unsent = Input(generation, now, holds, commands, *user, *place, self.interactor.drags)
+        self._unsent = Input(
+            generation, now, holds, commands, *user, *place, self.interactor.drags, self._solid_hands()
+        )
         # The source steps when the input comes. If that takes the GPU, it had better be once the eyes are drawn.
         if client.status.device in (None, "cpu"):
             self.finish_sending()
@@ -124,6 +144,23 @@ class Session:
         if message := self._unsent:
             self._unsent = None
             self.client.connection.send(message)
+
+    def _solid_hands(self) -> tuple[SolidHand, ...]:
+        if not any(control.name == "solid_hands" and control.value for control in self.client.status.controls):
+            return ()
+        layout, interactor = self.scene_view.layout, self.interactor
+        partition = SHARED if layout.partition is None else layout.partition
+        place = interactor.rig, layout.offsets[partition], partition
+        return tuple(filter(None, (solid_hand(interactor.hands[side], side, *place) for side in Side)))
+
+    def _set_refresh_rate(self, hertz: object) -> None:
+        rates = self.headset.extras.refresh_rates
+        if hertz not in rates:
+            offered = (
+                f"It has: {', '.join(f'{rate:g}' for rate in rates)}." if rates else "Its runtime offers no choice."
+            )
+            raise Rejected(f"The headset cannot run at {hertz!r} Hz. {offered}")
+        self.interactor.comfort = dataclasses.replace(self.interactor.comfort, refresh_rate=float(hertz))
 
     def _without_offset(self, hold: Hold) -> Hold:
         pose = hold.target.pose.moved(-self.scene_view.offset_of(hold.body))

@@ -130,6 +130,17 @@ class Drag(Struct, frozen=True, eq=False):
     """Where that point should be now, and how it should have turned since."""
 
 
+class SolidHand(Struct, frozen=True, eq=False):
+    """One hand's standing request that it push the bodies that it runs into."""
+
+    number: int
+    """It stays the same for each hand, and no other has it."""
+    partition: int
+    """Besides those that are shared, it pushes only this partition's bodies."""
+    balls: Array
+    """The centre, radius and velocity of each of the balls that stand for it, in the world, [n, 7]."""
+
+
 class Pulse(Struct, frozen=True, tag="Pulse"):
     """One vibration of a controller, with a strength from 0 to 1."""
 

@@ -11,7 +11,7 @@ from xrviewer.shared.geometry.spatial import Array, Pose
 
 from .debug import DebugGeometry, PhysicsState
 from .dynamic_geometry import DynamicGeometry
-from .input import Drag, Hold, InputSample, Pulse
+from .input import Drag, Hold, InputSample, Pulse, SolidHand
 from .review import Reach, ReviewState, Trajectory
 from .rig import Rig
 from .scene import Camera, Piece, RemovePiece, Scene, SceneComplete
@@ -179,6 +179,7 @@ class Input(Struct, frozen=True, eq=False, tag="Input"):
     rays: tuple[float, float] = (0.0, 0.0)
     """The length of each hand's ray, or 0 if it shows none [m]. With `is_in_overview`, it is there for other people."""
     drags: tuple[Drag, ...] = ()
+    solid_hands: tuple[SolidHand, ...] = ()
 
 
 class Reply(Struct, frozen=True, eq=False, tag="Reply"):

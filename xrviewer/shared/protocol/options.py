@@ -50,6 +50,8 @@ class SceneOptions(Struct, frozen=True, tag="SceneOptions"):
     meters_per_unit: float | None = None
     is_script: bool = False
     """Whether a user's script makes the scene, and `scene` is only its name."""
+    solid_hands: bool = False
+    """Whether the `solid_hands` control starts on. `view` sets it."""
 
 
 def scene_options(
@@ -102,6 +104,7 @@ class DisplaySettings(Struct, frozen=True):
     frames: int | None = None
     screenshot: Path | None = None
     report: Path | None = None
+    passthrough: bool = False
 
 
 def check_eye_size(eye_size: tuple[int, int]) -> None:
@@ -119,6 +122,7 @@ def display_settings(
     frames: int | None,
     screenshot: str | os.PathLike[str] | None,
     report: str | os.PathLike[str] | None,
+    passthrough: bool = False,
 ) -> DisplaySettings:
     """Check a user's display options, and return them as `DisplaySettings`."""
     if headset not in ("auto", "openxr", "simulated"):
@@ -128,7 +132,15 @@ def display_settings(
     if eye_size is not None:
         check_eye_size(eye_size)
     return DisplaySettings(
-        headset, renderer, partition, mirror, eye_size, frames, _output_path(screenshot), _output_path(report)
+        headset,
+        renderer,
+        partition,
+        mirror,
+        eye_size,
+        frames,
+        _output_path(screenshot),
+        _output_path(report),
+        passthrough,
     )
 
 

@@ -75,7 +75,7 @@ class RunRecorder:
         """Record a display's input, without its keys or the commands with which panels poll."""
         if self._writers:
             commands = tuple(command for command in message.commands if command.name not in _QUERIES)
-            self._add(replace(message, commands=commands, keys=()))
+            self._add(replace(message, commands=commands, keys=(), solid_hands=()))
 
     def command(self, command: Command, reason: str | None, generation: int) -> None:
         """Record a command's outcome. `reason` is why it was rejected, or None."""

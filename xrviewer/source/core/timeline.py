@@ -154,5 +154,5 @@ class LiveTimeline(Timeline):
 
 def with_input(sim_frame: SimFrame, message: Input | None) -> SimFrame:
     """Return a frame that carries the input, if any, that it was simulated with."""
-    person = message and replace(message, commands=(), keys=())
+    person = message and replace(message, commands=(), keys=(), solid_hands=())
     return replace(sim_frame, holds=person.holds if person else (), person=person)

@@ -16,6 +16,7 @@ from xrviewer.shared.protocol.physics import PhysicsDescription
 
 from .compiling import KernelCompiler
 from .forces import UserForces
+from .hand_contacts import HandContacts
 from .host_copy import HostCopy
 from .keyframe import Keyframe
 from .mocap import MocapBodies
@@ -47,6 +48,7 @@ def _launch_model_kernels(solver: SolverAdapter) -> None:
     """Launch the kernels whose modules depend on the model, and so cannot be listed beforehand."""
     solver.launch_model_kernels(state := solver.model.state())
     UserForces(solver.model).apply(state)
+    HandContacts(solver.model).apply(state)
 
 
 def _arrays_of(state: Any) -> tuple[Any, ...]:
@@ -74,6 +76,7 @@ class PhysicsEngine:
         self.articulation_of = {body: each for each in built.articulations for body in each.bodies}
         self.state, self._spare, self.start = model.state(), model.state(), model.state()
         self.forces = UserForces(model, grip_count)
+        self.hand_contacts = HandContacts(model)
         self.masses: Array = model.body_mass.numpy()[self.links]
         self.centres_of_mass: Array = model.body_com.numpy()[self.links].astype(float)
         self.gravity = built.description.gravity
@@ -127,6 +130,7 @@ class PhysicsEngine:
         saved = self.model.state()
         saved.assign(self.state)
         self.forces.rehearse(self.state)
+        self.hand_contacts.set(np.empty((0, 0)), self.h)
         self._substeps(2)
         solver.penetrating_links(saved)
         self._restore(saved)
@@ -348,6 +352,7 @@ class PhysicsEngine:
         else:
             state.clear_forces()
             self.forces.apply(state)
+            self.hand_contacts.apply(state)
             if not self.solver.steps_the_file:
                 self.built.body_forces.apply(state)
 

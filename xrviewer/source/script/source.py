@@ -23,6 +23,7 @@ from .ui_recorder import ScriptWidgets
 from .worlds import ScriptWorlds
 
 _OWNED_BY_THE_SCRIPT = {
+    "solid_hands": "The script owns its model, so hands pass through it.",
     "gravity_scale": "The script owns its model, so gravity is set there.",
     **dict.fromkeys(("substeps", "solver", "graph"), "The script owns its solver, so this is set there."),
     **dict.fromkeys(("joint", "drive", "limp"), "The script owns its controls, so joints are driven there."),

@@ -116,6 +116,7 @@ class Client:
             time=message.time + min(self._delays),
             holds=tuple(hold if hold and checks.is_hold(hold) else None for hold in message.holds),
             drags=tuple(filter(checks.is_drag, message.drags)),
+            solid_hands=tuple(filter(checks.is_solid_hand, message.solid_hands[:2])),
             commands=(),
         )
 

@@ -107,6 +107,11 @@ class Server:
                 for client in players
                 for drag in (client.input.drags if client.input.generation == source.generation else ())
             ),
+            solid_hands=tuple(
+                replace(hand, number=hash((id(client), hand.number)))
+                for client in players
+                for hand in client.input.solid_hands
+            ),
             commands=tuple(itertools.chain.from_iterable(map(self._commands_of, clients))),
             wants_physics_state=any(each.wants_physics_state for each in inputs),
         )

@@ -27,6 +27,7 @@ class StagePhysics:
         from xrviewer.source.physics.editor import ModelEditor  # noqa: PLC0415
         from xrviewer.source.physics.engine import make_engine  # noqa: PLC0415
         from xrviewer.source.physics.joint_drives import JointDrives  # noqa: PLC0415
+        from xrviewer.source.physics.solid_hands import SolidHands  # noqa: PLC0415
         from xrviewer.source.physics.teleop.controller import TeleopController  # noqa: PLC0415
 
         self.device, ratings = loaded.choose_solvers()
@@ -37,6 +38,7 @@ class StagePhysics:
         self.drives = JointDrives(self.engine)
         self.grabs = GrabController(self.engine, self.drives.handle)
         self.teleop = TeleopController(self.engine, self.drives)
+        self.solid_hands = SolidHands(self.engine)
         self.description = self.engine.weighed()
         self.debug_geometry = debug_geometry_of(self.description)
         self.editor = ModelEditor(self.engine, self.description)

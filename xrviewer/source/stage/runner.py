@@ -19,7 +19,7 @@ from xrviewer.shared.protocol.input import Hold
 from xrviewer.shared.protocol.messages import FRAME, Control, Impact, Input, Metric, Phase, Status
 from xrviewer.shared.protocol.review import Edit
 from xrviewer.shared.protocol.scene import Mobility
-from xrviewer.source.core.controls import GRAPH, GRAVITY_SCALE, GRIP_STRENGTH, SUBSTEPS, TIME_SCALE
+from xrviewer.source.core.controls import GRAPH, GRAVITY_SCALE, GRIP_STRENGTH, SOLID_HANDS, SUBSTEPS, TIME_SCALE
 from xrviewer.source.core.logged import LoggedValues, Values, WorldValues
 from xrviewer.source.core.rewind_buffer import RewindBuffer
 from xrviewer.source.core.timeline import MOST_FRAMES_A_TICK, LiveTimeline, with_input
@@ -56,7 +56,8 @@ class StageRunner(LiveTimeline):
         self.episodes_kept, self.scatter = 0, Scatter()
         self._player: EpisodePlayer | None = None
         self.hook, self.generation, self.controls = hook, loaded.scene.generation, Controls()
-        self.controls.declare(GRAVITY_SCALE, TIME_SCALE, GRIP_STRENGTH, SUBSTEPS)
+        self.controls.declare(GRAVITY_SCALE, TIME_SCALE, GRIP_STRENGTH, SOLID_HANDS, SUBSTEPS)
+        self.controls.set(SOLID_HANDS.name, loaded.scene.options.solid_hands)
         self.physics: StagePhysics | None = None
         self.stopped: tuple[Phase, str] | None = None
         """The phase and the reason, if physics has diverged or could not start."""
@@ -196,6 +197,9 @@ class StageRunner(LiveTimeline):
         `age` is the time from when the input was measured to the end of the frame [s].
         """
         self._logged.make_current()
+        if self.physics:
+            hands = message.solid_hands if self.controls[SOLID_HANDS.name] else ()
+            self.physics.solid_hands.before_step(hands, self.loaded.description, age, self.controls["time_scale"])
         impacts = self._step_physics(self.physics, message.holds, age) if self.physics else []
         animation = self.loaded.animation
         last, logged = self.sim_frame(self.frame), self._logged

@@ -35,7 +35,7 @@ float stretch(mat3 m) {
 
 void queue(uint index) {
     Instance instance = instances[index];
-    if (!has(instance, IS_DEFERRED) || (is_shadow && has(instance, IS_FLOOR)) || !partition_of(instance).is_visible) return;
+    if (!has(instance, IS_DEFERRED) || (!has_floor && has(instance, IS_FLOOR)) || !partition_of(instance).is_visible) return;
     if (index / 32 < hidden.length() && (hidden[index / 32] >> index % 32 & 1u) != 0) return;
     float scale = stretch(mat3(instance.matrix) * mat3(nodes[instance.node])), pixels = 0;
     vec4 sphere = meshes[instance.mesh].sphere;

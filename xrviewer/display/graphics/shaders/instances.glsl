@@ -2,7 +2,7 @@
 // Matrices are stored as three rows, so points multiply them from the left.
 #include "view_filter.glsl"
 
-const uint IS_FLOOR = 1, CULLS_BACK = 2, IS_DEFERRED = 4;
+const uint IS_FLOOR = 1, CULLS_BACK = 2, IS_DEFERRED = 4, IS_GROUND = 8;
 const float FLOOR_DEPTH = 0.9995;  // The added floor gives way to a stage's own at the same height.
 
 struct Instance {
@@ -48,6 +48,7 @@ void describe_surface(Instance instance, vec3 world, vec3 normal, vec4 colour, v
     surface.metallic_coat_coatroughness_occlusion = material[3];
     surface.ambient_partition = vec4(partition_of(instance).ambient.rgb, instance.partition_index);
     surface.partition_tint = partition_of(instance).tint;
+    surface.is_ground = float(has(instance, IS_GROUND));
     if (view_mode == BODIES) surface.partition_tint = vec4(colour_of_node(instance.node), 1);
     if (view_mode == WIREFRAME) surface.partition_tint = vec4(0.05, 0.055, 0.07, 1);
 }

@@ -4,6 +4,7 @@ layout(std140, binding = 2) uniform Raster {
     ivec2 target_size;  // Of all the views, side by side.
     int sample_count;
     bool is_shadow;  // Then there is one plane, which has only depths.
+    bool has_floor;  // The added floor casts no shadow.
 };
 layout(std430, binding = 8) buffer Samples { uint samples[]; };
 

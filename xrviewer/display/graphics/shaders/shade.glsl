@@ -30,9 +30,12 @@ vec4 shade(vec3 n, vec3 unmapped, float alpha, bool is_floor, vec2 pixel) {
     Shading shading = Shading(
         colour * (1 - metallic) * alpha,
         mix(MAPPED(SPECULAR, surface.specular_roughness.rgb) * min(10 * alpha, 1), colour * alpha, metallic),
-        clamp(MAPPED(ROUGHNESS, surface.specular_roughness.a).r, 0, 1), more.y, more.z);
-    vec3 ambient = surface.ambient_partition.rgb * MAPPED(OCCLUSION, more.w).r;
+        clamp(MAPPED(ROUGHNESS, surface.specular_roughness.a).r, 0, 1), more.y, more.z, metallic);
+    float occluded = alpha < 0.999 ? 0.0 : ambient_occlusion(surface.position, dot(unmapped, v));  // Interpolation rounds 1.
+    vec3 ambient = surface.ambient_partition.rgb * MAPPED(OCCLUSION, more.w).r * (1 - 0.6 * occluded);
     vec3 lit = reflected(shading, surface.position, n, unmapped, v, int(surface.ambient_partition.w), ambient);
+    if (is_passthrough && surface.is_ground > 0) return vec4(0, 0, 0, 1 - (0.5 + 0.5 * main_light_share) * (1 - 0.7 * occluded));
+    lit *= 1 - 0.65 * occluded;  // With the sky's share alone, nothing in the sun would be grounded.
     if (is_floor && !is_x_ray) lit = mix(lit, sky_towards(normalize(vec3(-v.xy, 0)), 0), pow(1 - max(v.z, 0), 14));
     return vec4(tone_map(lit) + MAPPED(EMISSION, surface.emission_cutout.rgb) * alpha, alpha);
 }

@@ -18,4 +18,5 @@ struct Surface {
     FLAT vec4 metallic_coat_coatroughness_occlusion;
     FLAT vec4 ambient_partition;
     FLAT vec4 partition_tint;  // Its alpha is how much of the surface's colour it replaces.
+    FLAT float is_ground;  // Whether it only catches shadows in passthrough.
 } surface;

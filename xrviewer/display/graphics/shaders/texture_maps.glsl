@@ -5,7 +5,7 @@ const int COLOUR = 0, EMISSION = 1, NORMAL = 2, OPACITY = 3, ROUGHNESS = 4, META
 // A map's settings are: scale; bias; the UV transform's first row and the channel; its second row, and 0 if it is not
 // in use or else 1 more than its texture's number. A draw call has one material's, and a compute shader all of them.
 #ifdef TEXTURE_UNITS
-layout(binding = 10) uniform sampler2D textures[TEXTURE_UNITS];
+layout(binding = 12) uniform sampler2D textures[TEXTURE_UNITS];
 layout(std430, binding = 13) readonly buffer Maps { vec4 map_settings[]; };
 layout(std430, binding = 15) readonly buffer Slots { uint slots_of_material[]; };  // A bit for each that is in use.
 int first_map;

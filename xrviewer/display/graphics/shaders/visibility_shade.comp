@@ -28,7 +28,7 @@ vec3 along_ray(vec3 ray, vec3 face, float height) {
 
 // `rays` has how the pixel's ray changes to the right and upwards, and then that ray. The triangle is always one of the
 // full mesh's, which is within a pixel of the simplified one that was rasterised.
-vec3 on_triangle(uint id, vec3 seen_from, mat3 rays) {
+vec4 on_triangle(uint id, vec3 seen_from, mat3 rays) {
     int index = instance_with(id);
     Instance instance = instances[index];
     uvec3 numbers = instance.first_vertex + corners_of(instance, id - instance.first_id);
@@ -65,36 +65,64 @@ vec3 on_triangle(uint id, vec3 seen_from, mat3 rays) {
     sample_maps(instance.material, uv_slopes);
     if (is_mapped(NORMAL)) n = normal_mapped(n, slopes, uv_slopes);
 #endif
-    return shade(n, unmapped, 1, is_floor, abs(slopes[0].xy) + abs(slopes[1].xy)).rgb;
+    return shade(n, unmapped, 1, is_floor, abs(slopes[0].xy) + abs(slopes[1].xy));
 }
 
-vec4 to_srgb(vec3 colour) {
-    return vec4(mix(12.92 * colour, 1.055 * pow(colour, vec3(1 / 2.4)) - 0.055, greaterThan(colour, vec3(0.0031308))), 1);
+vec4 to_srgb(vec4 premultiplied) {
+    vec3 colour = premultiplied.rgb;
+    colour = mix(12.92 * colour, 1.055 * pow(colour, vec3(1 / 2.4)) - 0.055, greaterThan(colour, vec3(0.0031308)));
+    return vec4(colour, premultiplied.a);
 }
 
-void store(ivec2 pixel, int number, float depth, vec3 colour) {
+void store(ivec2 pixel, int number, float depth, vec4 colour) {
     samples[depth_index(pixel, number)] = floatBitsToUint(depth * DECAL_MARGIN);
     samples[id_index(pixel, number)] = packUnorm4x8(to_srgb(colour));
 }
 
+uint id_at(ivec2 pixel, int number) {
+    return samples[depth_index(pixel, number)] != 0 ? samples[id_index(pixel, number)] : SKY;
+}
+
+vec4 colour_of(uint id, int view, mat3 rays) {
+    return clamp(id == SKY ? background(rays[2]) : on_triangle(id, eye(view), rays), 0.0, 1.0);
+}
+
+#ifdef FOVEATED
+// Away from the gaze, the first 32 threads shade one pixel of each 2 x 2 block. The block's others take that colour if
+// they have the same triangle, which leaves most of the other threads with nothing to do.
+layout(location = 1) uniform vec3 gaze;
+const float FOVEA = 0.94;  // The cosine of 20 degrees.
+shared uint block_ids[32];
+shared vec4 block_colours[32];
+#endif
+
 void main() {
     ivec2 at = ivec2(gl_GlobalInvocationID.xy), size = target_size / ivec2(view_count, 1);
-    int view = at.x / size.x;
-    if (view >= view_count || at.y >= size.y) return;
+#ifdef FOVEATED
+    uint block = gl_LocalInvocationIndex % 32, corner = gl_LocalInvocationIndex / 32;
+    at = ivec2(gl_WorkGroupID.xy * gl_WorkGroupSize.xy + 2 * uvec2(block % 8, block / 8) + uvec2(corner % 2, corner / 2));
+#endif
+    int view = min(at.x / size.x, view_count - 1);
+    bool is_inside = all(lessThan(at, target_size)), has_colour = false;
     mat3 ray_from = mat3(ray_from_clip[view]);
     vec3 ray = ray_from * vec3((vec2(at.x % size.x, at.y) + 0.5) / size * 2 - 1, 1);
     mat3 rays = mat3(ray_from[0] * 2 / size.x, ray_from[1] * 2 / size.y, ray);
     uint shaded = SKY;
-    vec3 colour = vec3(0), total = vec3(0);
+    vec4 colour = vec4(0), total = vec4(0);
+#ifdef FOVEATED
+    if (corner == 0 && is_inside) block_colours[block] = colour_of(block_ids[block] = id_at(at, 0), view, rays);
+    barrier();
+    has_colour = corner == 0 || dot(normalize(ray), gaze) < FOVEA;
+    shaded = block_ids[block];
+    colour = block_colours[block];
+#endif
+    if (!is_inside) return;
     float furthest = 1;
     for (int i = 0; i < sample_count; i++) {
         float depth = uintBitsToFloat(samples[depth_index(at, i)]);
-        uint id = depth > 0 ? samples[id_index(at, i)] : SKY;
-        if (i == 0 || id != shaded) {
-            shaded = id;
-            colour = id == SKY ? background(ray).rgb : on_triangle(id, eye(view), rays);
-            colour = clamp(colour, 0.0, 1.0);
-        }
+        uint id = id_at(at, i);
+        if (!has_colour || id != shaded) colour = colour_of(shaded = id, view, rays);
+        has_colour = true;
         if (!resolves) store(at, i, depth, colour);
         total += colour;
         furthest = min(furthest, depth);

@@ -6,6 +6,8 @@ _POSES = {"aim": "input/aim/pose", "grip": "input/grip/pose", "haptic": "output/
 _STICK = _POSES | {"trigger": "input/trigger/value", "stick": "input/thumbstick"}
 
 SIMPLE = "khr/simple_controller"
+HAND = "ext/hand_interaction_ext"
+"""A bare hand whose pinch the runtime recognises, which serves where it offers no joints."""
 _PROFILES = {
     "oculus/touch_controller": _STICK
     | {"squeeze": "input/squeeze/value", "primary": "input/{a}/click", "menu": "input/{b}/click"},
@@ -22,6 +24,8 @@ _PROFILES = {
         "menu": "input/menu/click",
     },
     SIMPLE: _POSES | {"trigger": "input/select/click", "squeeze": "input/select/click", "menu": "input/menu/click"},
+    HAND: {"aim": "input/aim/pose", "grip": "input/pinch_ext/pose"}
+    | dict.fromkeys(("trigger", "squeeze"), "input/pinch_ext/value"),
 }
 _FACE_BUTTONS = {Side.LEFT: {"a": "x", "b": "y"}, Side.RIGHT: {"a": "a", "b": "b"}}
 
@@ -39,3 +43,4 @@ BINDINGS = {
     for profile, sources in _PROFILES.items()
 }
 """For each interaction profile, pairs of an action's name and an input's path."""
+GAZE = "/interaction_profiles/ext/eye_gaze_interaction", [("gaze", "/user/eyes_ext/input/gaze_ext/pose")]

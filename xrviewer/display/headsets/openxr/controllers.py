@@ -10,12 +10,12 @@ from typing import Any
 
 import xr
 
-from xrviewer.shared.geometry.spatial import Pose, vector
+from xrviewer.shared.geometry.spatial import Pose, Vector, vector
 from xrviewer.shared.protocol.input import Controller, Pulse, Side
 
-from .bindings import BINDINGS, SIMPLE, hand_path
+from .bindings import BINDINGS, GAZE, HAND, SIMPLE, hand_path
 from .results import OptionalFeature, checked
-from .runtime import pose_of
+from .runtime import HAND_INTERACTION, Runtime, pose_of
 
 _KINDS = {
     "aim": xr.ActionType.POSE_INPUT,
@@ -42,7 +42,8 @@ _PAD_CENTRE = 0.4
 class Controllers:
     """Both hands' controllers: their poses, buttons and haptics."""
 
-    def __init__(self, instance: Any, session: Any) -> None:
+    def __init__(self, runtime: Runtime) -> None:
+        instance, session = runtime.instance, runtime.session
         self._instance, self._session = instance, session
         self._path = partial(xr.string_to_path, instance)
         self._hands = [self._path(hand_path(side)) for side in Side]
@@ -52,8 +53,14 @@ class Controllers:
             title = name.replace("_", " ").title()
             info = xr.ActionCreateInfo(name, kind, subaction_paths=self._hands, localized_action_name=title)
             self._actions[name] = xr.create_action(action_set, info)
-        self.accepted_profiles = [_short(profile) for profile in BINDINGS if self._suggest(profile)]
+        profiles = (each for each in BINDINGS if _short(each) != HAND or HAND_INTERACTION in runtime.extensions)
+        self.accepted_profiles = [_short(each) for each in profiles if self._suggest(each, BINDINGS[each])]
+        self._actions["gaze"] = xr.create_action(
+            action_set, xr.ActionCreateInfo("gaze", xr.ActionType.POSE_INPUT, localized_action_name="Gaze")
+        )
+        self.tracks_eyes = runtime.tracks_eyes and self._suggest(*GAZE)
         xr.attach_session_action_sets(session, xr.SessionActionSetsAttachInfo(action_sets=[action_set]))
+        self._gaze = xr.create_action_space(session, xr.ActionSpaceCreateInfo(self._actions.pop("gaze")))
         self._spaces, self._queries = [], []
         for hand in self._hands:
             poses = (xr.ActionSpaceCreateInfo(self._actions[name], hand) for name in ("aim", "grip"))
@@ -65,8 +72,8 @@ class Controllers:
         """Each side's current interaction profile, such as "valve/index_controller"."""
 
     def is_simple(self, side: Side) -> bool:
-        """Whether a side has the simple controller, which is also what runtimes pass a bare hand off as."""
-        return self.profiles[side] == SIMPLE
+        """Whether a side has one button: the simple controller, or a bare hand that the runtime passes off as one."""
+        return self.profiles[side] in (SIMPLE, HAND)
 
     def sync(self) -> None:
         """Update the actions' states. Call it once on each frame, before `read`."""
@@ -100,6 +107,10 @@ class Controllers:
         squeeze, trigger, menu = state["squeeze"], state["trigger"], bool(state["menu"])
         return Controller(aim, grip, velocity, spin, squeeze, trigger, stick, primary, menu)
 
+    def gaze(self, space: Any, time: int) -> Vector | None:
+        """The direction in which the eyes look in `space` at `time` [ns], or None if they are not tracked."""
+        return pose.forward if self.tracks_eyes and (pose := locate(self._gaze, space, time)) else None
+
     def pulse(self, pulse: Pulse) -> None:
         """Vibrate a controller, unless the runtime has refused haptics."""
         if self._haptics.is_dropped:
@@ -109,10 +120,10 @@ class Controllers:
         with self._haptics.attempt(), suppress(xr.SessionNotFocused):
             xr.apply_haptic_feedback(self._session, where, vibration)
 
-    def _suggest(self, profile: str) -> bool:
+    def _suggest(self, profile: str, sources: list[tuple[str, str]]) -> bool:
         feature, path = OptionalFeature(f"the bindings for {_short(profile)}"), self._path
         with feature.attempt():
-            bindings = [xr.ActionSuggestedBinding(self._actions[name], path(to)) for name, to in BINDINGS[profile]]
+            bindings = [xr.ActionSuggestedBinding(self._actions[name], path(to)) for name, to in sources]
             suggestion = xr.InteractionProfileSuggestedBinding(path(profile), suggested_bindings=bindings)
             xr.suggest_interaction_profile_bindings(self._instance, suggestion)
         return not feature.is_dropped

@@ -11,7 +11,7 @@ import xr
 
 from xrviewer.display.graphics.context import Context, EGLContext
 from xrviewer.display.graphics.target import Target
-from xrviewer.display.headsets.headset import Frame
+from xrviewer.display.headsets.headset import PLAIN, Extras, Frame, Presentation
 from xrviewer.display.headsets.simulated import FramePacer
 from xrviewer.errors import HeadsetError
 from xrviewer.shared.geometry.spatial import Pose
@@ -41,6 +41,11 @@ class OpenXRHeadset:
         self._clock_offset = 0.0
         self._idle = FramePacer()
 
+    @property
+    def extras(self) -> Extras:
+        """What the runtime offers."""
+        return self._session.extras if self._session else Extras("Passthrough is not available: the runtime has gone.")
+
     def wait(self) -> None:
         """Block until the next frame, reconnecting first if the runtime has come back."""
         self._reconnect()
@@ -68,11 +73,11 @@ class OpenXRHeadset:
             self._session.acquire(scale)
         return self._session.target.part(scale)
 
-    def submit(self) -> None:
+    def submit(self, presentation: Presentation = PLAIN) -> None:
         """End the frame, and show the eyes if they were drawn."""
         if self._session and not self._loss:
             with self._watching_for_loss():
-                self._session.submit()
+                self._session.submit(presentation)
 
     def pulse(self, pulse: Pulse) -> None:
         """Vibrate a controller."""

@@ -25,8 +25,23 @@ DEPTH = "XR_KHR_composition_layer_depth"
 HANDS = "XR_EXT_hand_tracking"
 HAND_SOURCE = "XR_EXT_hand_tracking_data_source"
 LOCAL_FLOOR = "XR_EXT_local_floor"
+PASSTHROUGH = "XR_FB_passthrough"
+REFRESH_RATE = "XR_FB_display_refresh_rate"
+HAND_INTERACTION = "XR_EXT_hand_interaction"
+PRESENCE = "XR_EXT_user_presence"
+EYE_GAZE = "XR_EXT_eye_gaze_interaction"
+CONTROLLER_MODELS = "XR_EXT_interaction_render_model"
 VULKAN = "XR_KHR_vulkan_enable2"
 """Only for asking which GPU the runtime uses."""
+STEREO = xr.ViewConfigurationType.PRIMARY_STEREO
+
+_WANTED = (
+    *((name,) for name in (OPENGL, DEPTH, HANDS, LOCAL_FLOOR, VULKAN)),
+    *((name,) for name in (PASSTHROUGH, REFRESH_RATE, HAND_INTERACTION, PRESENCE, EYE_GAZE)),
+    (HANDS, HAND_SOURCE),
+    ("XR_EXT_uuid", "XR_EXT_render_model", CONTROLLER_MODELS),
+)
+"""Groups of extensions, each of which is used if all of it is offered."""
 
 
 def offered_extensions() -> list[str]:
@@ -51,8 +66,8 @@ class Runtime:
             raise HeadsetError("The OpenXR runtime does not support OpenGL. Make SteamVR the active runtime.")
         if needs_egl and EGL not in offered:
             raise HeadsetError("The OpenXR runtime needs an X display. Set DISPLAY.")
-        wanted = (OPENGL, DEPTH, HANDS, *[HAND_SOURCE] * (HANDS in offered), LOCAL_FLOOR, VULKAN, *[EGL] * needs_egl)
-        self.extensions = [name for name in wanted if name in offered]
+        wanted = (name for group in _WANTED if set(group) <= set(offered) for name in group)
+        self.extensions = [*dict.fromkeys(wanted), *[EGL] * needs_egl]
         self.name, self.session = "The OpenXR runtime", None
         application = xr.ApplicationInfo(application_name="xrviewer", api_version=xr.Version(1, 0, 0))
         info = xr.InstanceCreateInfo(application_info=application, enabled_extension_names=self.extensions)
@@ -102,11 +117,16 @@ class Runtime:
         identity = xr.get_instance_properties(self.instance)
         self.name, self.version = identity.runtime_name.decode(), str(identity.runtime_version)
         self.system = xr.get_system(self.instance, xr.SystemGetInfo(xr.FormFactor.HEAD_MOUNTED_DISPLAY))
-        hands = xr.SystemHandTrackingPropertiesEXT()
-        properties = xr.SystemProperties(next=hands) if HANDS in self.extensions else xr.SystemProperties()
-        checked(xr.raw_functions.xrGetSystemProperties(self.instance, self.system, ctypes.byref(properties)))
-        self.headset: str = properties.system_name.decode()
-        self.tracks_hands = bool(hands.supports_hand_tracking)
+        self.headset: str = xr.get_system_properties(self.instance, self.system).system_name.decode()
+        self.tracks_hands = self._supports(HANDS, xr.SystemHandTrackingPropertiesEXT(), "hand_tracking")
+        self.tracks_eyes = self._supports(EYE_GAZE, xr.SystemEyeGazeInteractionPropertiesEXT(), "eye_gaze_interaction")
+
+    def _supports(self, extension: str, answer: Any, feature: str) -> bool:
+        """Whether the headset has the feature that an extension of its runtime is for."""
+        if extension in self.extensions:
+            properties = xr.SystemProperties(next=answer)
+            checked(xr.raw_functions.xrGetSystemProperties(self.instance, self.system, ctypes.byref(properties)))
+        return bool(getattr(answer, f"supports_{feature}"))
 
 
 def pose_of(pose: Any) -> Pose:

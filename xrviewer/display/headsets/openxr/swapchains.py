@@ -18,7 +18,7 @@ from .results import OptionalFeature
 _DEPTH = GL.GL_DEPTH_COMPONENT32F  # Reversed depth needs floats.
 
 
-class _Swapchain:
+class Swapchain:
     """One OpenXR swapchain. `image` is the texture that was last acquired."""
 
     def __init__(self, session: Any, size: tuple[int, int], image_format: int, usage: Any) -> None:
@@ -55,12 +55,12 @@ class Swapchains:
             raise HeadsetError("The OpenXR runtime offers no sRGB images to OpenGL. Update it, or use SteamVR.")
         usage = xr.SwapchainUsageFlags
         self._context = context
-        self._colour = _Swapchain(session, size, GL.GL_SRGB8_ALPHA8, usage.COLOR_ATTACHMENT_BIT)
+        self._colour = Swapchain(session, size, GL.GL_SRGB8_ALPHA8, usage.COLOR_ATTACHMENT_BIT)
         self._depth_feature = OptionalFeature("a depth swapchain")
-        self._depth_swapchain: _Swapchain | None = None
+        self._depth_swapchain: Swapchain | None = None
         if with_depth and _DEPTH in formats:
             with self._depth_feature.attempt():
-                self._depth_swapchain = _Swapchain(session, size, _DEPTH, usage.DEPTH_STENCIL_ATTACHMENT_BIT)
+                self._depth_swapchain = Swapchain(session, size, _DEPTH, usage.DEPTH_STENCIL_ATTACHMENT_BIT)
         context.make_current()
         self.target = Target(*size)
         self._own_colour, self._own_depth = self.target.colour, self.target.depth
@@ -78,8 +78,11 @@ class Swapchains:
             return self._own_colour, self._own_depth
         return self._colour.image, self._depth.image if self._depth else self._own_depth
 
-    def release(self, views: Any, space: Any) -> Any:
-        """Hands this frame's images back to the runtime. Returns a pointer to the layer that shows them."""
+    def release(self, views: Any, space: Any, *, blends: bool) -> Any:
+        """Hands this frame's images back to the runtime. Returns a pointer to the layer that shows them.
+
+        With `blends`, what is behind shows through by their alpha, which is premultiplied.
+        """
         if self._is_reduced:
             self._context.make_current()
             self._copy_to_centre(self._own_colour, self._colour)
@@ -97,10 +100,11 @@ class Swapchains:
             for eye, view in enumerate(views)
         ]
         self._alive = depths  # `next=` keeps only an address.
-        return ctypes.pointer(xr.CompositionLayerProjection(space=space, views=eyes))
+        flags = xr.CompositionLayerFlags.BLEND_TEXTURE_SOURCE_ALPHA_BIT if blends else xr.CompositionLayerFlags.NONE
+        return ctypes.pointer(xr.CompositionLayerProjection(flags, space, views=eyes))
 
     @property
-    def _depth(self) -> _Swapchain | None:
+    def _depth(self) -> Swapchain | None:
         return None if self._depth_feature.is_dropped else self._depth_swapchain
 
     @property
@@ -112,12 +116,12 @@ class Swapchains:
         (width, height), (drawn_width, drawn_height) = self.target.size, self._drawn_size
         return (width - drawn_width) // 2, (height - drawn_height) // 2
 
-    def _copy_to_centre(self, texture: int, swapchain: _Swapchain) -> None:
+    def _copy_to_centre(self, texture: int, swapchain: Swapchain) -> None:
         source = texture, GL.GL_TEXTURE_2D, 0, 0, 0, 0
         destination = swapchain.image, GL.GL_TEXTURE_2D, 0, *self._margins, 0
         GL.glCopyImageSubData(*source, *destination, *self._drawn_size, 1)
 
-    def _half(self, swapchain: _Swapchain, eye: int) -> Any:
+    def _half(self, swapchain: Swapchain, eye: int) -> Any:
         (left, bottom), width, height = self._margins, self._drawn_size[0] // 2, self._drawn_size[1]
         rectangle = xr.Rect2Di(xr.Offset2Di(left + eye * width, bottom), xr.Extent2Di(width, height))
         return xr.SwapchainSubImage(swapchain.handle, rectangle)

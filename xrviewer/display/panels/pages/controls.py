@@ -42,6 +42,7 @@ _AT_THE_DESKTOP = {
         "Review tools": "V for the next; Esc to grab",
         "Undo, redo": "Ctrl+Z, Ctrl+Y",
         "Screenshot": "P",
+        "Save a video": "C, of the last 30 s",
     },
 }
 

@@ -69,7 +69,7 @@ class RunPage:
         ui.heading("Status")
         self._sample()
         for metric in (each for each in status.telemetry if status.body_count and each.name != "distance"):
-            ui.plot(metric.label, self._history[metric.name], f"{metric.value:.2f} {metric.unit}")
+            ui.plot(metric.label, self._history[metric.name], f"{metric.value:z.2f} {metric.unit}")
         ui.plot("Frame time", self._history["frame"], f"{self._history['frame'][-1]:.1f} ms")
         ui.fact("Drawing", str(self._stats.quality))
         ui.fact("Device", status.device or "none")

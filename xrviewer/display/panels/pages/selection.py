@@ -48,7 +48,7 @@ class SelectionPane:
         for joint in description.joints:
             self._joint(ui, path, joint)
         for plot in description.plots:
-            ui.plot(plot.label, plot.values, f"{plot.values[-1]:.3g} {plot.unit}")
+            ui.plot(plot.label, plot.values, f"{plot.values[-1]:z.3g} {plot.unit}")
         for name, value in description.properties:
             ui.fact(name, value)
 

@@ -32,7 +32,7 @@ class TreePage:
             return
         if self._tree is None or self._tree.ends is not replica.ends:
             self._tree, self._revealed = PrimTree(replica), None
-        side_by_side = imgui.get_window_width() > 28 * ui.em
+        side_by_side = ui.is_wide
         self._search = ui.search("Search prims", self._search)
         self._tree.search(self._search)
         space = imgui.get_content_region_avail()

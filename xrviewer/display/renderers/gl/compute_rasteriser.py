@@ -37,7 +37,9 @@ class ComputeRasteriser:
         self._rasterise(), self._rasterise("TILES")
         self._samples, self._clusters, self._tiles, self._block = Buffer(), Buffer(), Buffer(), Buffer()
 
-    def draw(self, scene: GpuScene, size: tuple[int, int], samples: int, *, is_shadow: bool = False) -> None:
+    def draw(
+        self, scene: GpuScene, size: tuple[int, int], samples: int, *, is_shadow: bool = False, has_floor: bool = True
+    ) -> None:
         """Rasterise the bound scene. `size` is that of all the views, side by side. A shadow has only depths."""
         pixels, instance_count = size[0] * size[1], len(scene.instances.keys)
         words = pixels if is_shadow else 2 * samples * pixels
@@ -46,7 +48,7 @@ class ComputeRasteriser:
         self._samples.ensure(4 * words)
         self._clusters.ensure(_HEADER_BYTES + _CLUSTER_BYTES * clusters)
         self._tiles.ensure(_TILE_BYTES * tiles)
-        self._block.fill(np.array([*size, samples, is_shadow], np.int32))
+        self._block.fill(np.array([*size, samples, is_shadow, has_floor, 0, 0, 0], np.int32))
         GL.glBindBufferBase(GL.GL_UNIFORM_BUFFER, 2, self._block.name)
         for binding, buffer in ((8, self._samples), (11, self._clusters), (12, self._tiles), (14, self._samples)):
             GL.glBindBufferBase(GL.GL_SHADER_STORAGE_BUFFER, binding, buffer.name)

@@ -13,7 +13,7 @@ from xrviewer.shared.protocol.scene import Material
 
 _ROW_WORDS = 20
 _ROWS_A_STEP = 4096
-_IS_FLOOR, _CULLS_BACK, _IS_DEFERRED = 1, 2, 4  # As in instances.glsl.
+_IS_FLOOR, _CULLS_BACK, _IS_DEFERRED, _IS_GROUND = 1, 2, 4, 8  # As in instances.glsl.
 
 
 class GpuInstances:
@@ -21,7 +21,7 @@ class GpuInstances:
 
     def __init__(self, replica: SceneReplica) -> None:
         self._replica, self._instances, self.materials = replica, replica.instances, replica.materials
-        count = len(self._instances.mesh)
+        self._is_ground, count = replica.is_ground, len(self._instances.mesh)
         self.table = Buffer()
         self.table.reserve(4 * _ROW_WORDS * count)
         self.blends: Array = np.empty(count, bool)
@@ -58,6 +58,7 @@ class GpuInstances:
         culls = one_sided & is_whole & (_determinants(matrix) * node_signs[node] > 0)
         self.keys[part], self.is_deferred[part] = 2 * special + culls, is_deferred & ~blends
         flags = _IS_FLOOR * is_floor + _CULLS_BACK * culls + _IS_DEFERRED * self.is_deferred[part]
+        flags += _IS_GROUND * self._is_ground[part]
         ends = self.triangle_count + (index_count // 3).cumsum()
         first_id, self.triangle_count = ends - index_count // 3, int(ends[-1])
         rows = np.empty((len(mesh), _ROW_WORDS), np.float32)

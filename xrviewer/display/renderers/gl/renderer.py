@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import logging
+import math
 import time
 from collections.abc import Callable
 from dataclasses import replace
@@ -13,7 +14,7 @@ from OpenGL import GL
 
 from xrviewer.display.graphics.objects import is_software, program, vertex_array
 from xrviewer.display.graphics.target import Target
-from xrviewer.display.graphics.views import ViewBlock
+from xrviewer.display.graphics.views import View, ViewBlock
 from xrviewer.display.renderers.renderer import RenderRequest
 from xrviewer.display.scene.scene_view import SceneView
 from xrviewer.errors import GraphicsError
@@ -21,6 +22,7 @@ from xrviewer.shared.geometry.spatial import Array
 from xrviewer.shared.protocol.scene import SLOTS
 
 from .batches import DrawList
+from .effects import Effects
 from .filter_passes import FilterPasses
 from .gpu_dynamic_geometry import GpuDynamicGeometry
 from .gpu_layout import GpuLayout, displayed_boxes
@@ -50,11 +52,11 @@ class GLRenderer:
         self._surfaces = Surfaces(anisotropy=1 if is_software() else 8)
         self._dynamic_geometry = GpuDynamicGeometry(self._surfaces)
         self._shadows = Shadows(_SHADOW_SIDE)
-        self._nodes = GpuNodes()
+        self._nodes, self._effects = GpuNodes(), Effects()
         self._sky = program("fullscreen.vert", "sky.frag")
         self._no_vertices = vertex_array()
         self._scene: GpuScene | None = None
-        self._is_loaded = self._is_deferred = self._is_crowd = False
+        self._is_loaded = self._is_deferred = self._is_crowd = self._has_metal = self._can_wait = False
         self._layouts: list[GpuLayout] = []
         self._last_drawn: dict[int, tuple[int, bool]] = {}
         """By the number of views: how many triangles were drawn forward, and whether others were deferred."""
@@ -74,7 +76,7 @@ class GLRenderer:
 
         A crowd waits for its levels of detail, as it would take many frames' time without them.
         """
-        deadline = time.perf_counter() + seconds
+        deadline, self._can_wait = time.perf_counter() + seconds, seconds == math.inf
         if self._scene is None or self._scene.replica is not scene_view.replica:
             if self._scene:
                 self._scene.close()
@@ -84,6 +86,7 @@ class GLRenderer:
             return False
         if scene.revision != before:
             self._forget_layouts(keep=0)
+            self._has_metal = any(each.metallic or "metallic" in each.maps for each in scene.replica.materials.values())
             self._is_crowd = repeated_triangles(scene.replica.instances.mesh, scene.mesh_table[:, 0] // 3) > _CROWD
             self.shading = self._chosen_shading or default_shading(is_crowd=self._is_crowd)
             if self.shading is ShadingPath.VISIBILITY_BUFFER:
@@ -99,10 +102,12 @@ class GLRenderer:
         scene, views = self._scene, len(request.views)
         if scene is None or not self._is_loaded:
             target.bind()
-            GL.glClearColor(0.05, 0.055, 0.07, 1)
+            GL.glClearColor(*((0, 0, 0, 0) if request.is_passthrough else (0.05, 0.055, 0.07, 1)))
             GL.glClear(GL.GL_COLOR_BUFFER_BIT | GL.GL_DEPTH_BUFFER_BIT)
             return
         self._is_deferred = self.shading is not ShadingPath.FORWARD and self._visibility_buffer.can_draw(scene, target)
+        if request.has_effects and self._has_metal and not request.scene_view.filter.is_active:
+            self._take_probe(scene, request)
         shown = self._bind(scene, request)
         with scene.filter.clipping():
             self._draw(scene, shown, request, target, samples)
@@ -147,9 +152,13 @@ class GLRenderer:
         shown.sort(request)
         self._dynamic_geometry.update(scene.replica.dynamic_geometry)
         self._light(scene, shown, request)
+        if request.has_effects:
+            self._effects.turn_on(request, target.size, partial(self._draw_depth, scene, shown, has_floor=True))
+        else:
+            self._effects.turn_off()
         self.views.bind(request.views)
         if shown.is_deferred:
-            self._visibility_buffer.draw(scene, target, samples)
+            self._visibility_buffer.draw(scene, target, samples, request.gaze)
         else:
             target.clear_depth()  # The sky covers whatever is left, so the colour needs no clearing.
             target.bind()
@@ -169,6 +178,7 @@ class GLRenderer:
         if shown is None:
             self._forget_layouts(keep=1)  # The mirror may be showing another partition's camera.
             self._layouts.append(shown := GpuLayout(scene, layout, self._is_deferred, left_out))
+            self._effects.probe.forget()
         scene.bind()
         scene.filter.bind(request)
         shown.lighting.bind_partitions(layout.tints)
@@ -186,18 +196,30 @@ class GLRenderer:
         cascades = []
         if light := shown.lighting.main:
             state = (shown, scene.replica.moves, request.scene_view.filter.section)
-            cascades = self._shadows.update(light, request.head, state, partial(self._draw_casters, scene, shown))
+            draw = partial(self._draw_depth, scene, shown, size=(_SHADOW_SIDE, _SHADOW_SIDE), has_floor=False)
+            cascades = self._shadows.update(light, request.head, state, draw)
         GL.glFlush()  # The GPU works on the shadows while the CPU prepares the eyes.
         shown.lighting.bind(cascades, self._shadows.texture)
 
-    def _draw_casters(self, scene: GpuScene, shown: GpuLayout, clip_from_world: Array) -> None:
+    def _take_probe(self, scene: GpuScene, request: RenderRequest) -> None:
+        def draw(view: View, target: Target) -> None:
+            face = replace(request, views=[view], is_passthrough=False, has_effects=False, gaze=None)
+            self._draw(scene, self._bind(scene, face), face, target, 0)
+
+        self._bind(scene, request)  # A new layout makes it stale.
+        self._effects.probe.update(request.head, draw, at_once=self._can_wait)
+
+    def _draw_depth(
+        self, scene: GpuScene, shown: GpuLayout, clip_from_world: Array, size: tuple[int, int], *, has_floor: bool
+    ) -> None:
+        scene.bind()
         if shown.is_deferred:
-            self._visibility_buffer.draw_shadow(scene, _SHADOW_SIDE)
+            self._visibility_buffer.draw_depth(scene, size, has_floor=has_floor)
         else:
             GL.glClear(GL.GL_DEPTH_BUFFER_BIT)
         shown.solid.cull(clip_from_world[None])
         for batch in shown.solid.batches(1):
-            if not batch.is_floor:
+            if has_floor or not batch.is_floor:
                 self._surfaces.use_for_shadow(batch.material, scene.textures)
                 shown.solid.draw(replace(batch, culls=False) if scene.filter.is_cut else batch, 1)
         if self._dynamic_geometry:

@@ -13,12 +13,12 @@ from xrviewer.shared.protocol.scene import SLOTS, Material, Wrap
 
 from .surfaces import map_settings
 
-_FIRST_UNIT = 10  # As in texture_maps.glsl.
+_FIRST_UNIT = 12  # As in texture_maps.glsl.
 
 
 def texture_unit_count() -> int:
-    """How many textures the table can hold. The shadow map and the sky take two of a shader's units."""
-    return min(int(GL.glGetInteger(GL.GL_MAX_COMPUTE_TEXTURE_IMAGE_UNITS)), 32) - 2
+    """How many textures the table can hold. Shadows, the sky and the effects take four of a shader's units."""
+    return min(int(GL.glGetInteger(GL.GL_MAX_COMPUTE_TEXTURE_IMAGE_UNITS)), 32) - 4
 
 
 class TextureTable:

@@ -11,6 +11,7 @@ from OpenGL import GL
 
 from xrviewer.display.graphics.objects import compute_program, program, vertex_array
 from xrviewer.display.graphics.target import Target
+from xrviewer.shared.geometry.spatial import Vector
 
 from .compute_rasteriser import ComputeRasteriser
 from .gpu_scene import GpuScene
@@ -44,15 +45,19 @@ class VisibilityBuffer:
         fits = max(buffer.used for buffer in buffers) <= self._largest_buffer
         return fits and scene.instances.triangle_count < 2**32 and self._most_samples(target) > 0
 
-    def draw(self, scene: GpuScene, target: Target, samples: int) -> None:
+    def draw(self, scene: GpuScene, target: Target, samples: int, gaze: Vector | None) -> None:
         """Fill the target's colour and depth with the deferred instances and the sky, from `samples` a pixel.
 
-        They are resolved here unless the target has as many.
+        They are resolved here unless the target has as many. With a `gaze` in the world, the rest is shaded coarsely.
         """
         samples = next(count for count in (4, 2, 1) if count <= min(max(samples, 1), self._most_samples(target)))
         self.rasteriser.draw(scene, target.size, samples)
         scene.texture_table.bind(scene.textures, self._surfaces.sampler)
-        GL.glUseProgram(self._shade("TEXTURED") if scene.texture_table.units else self._shade())
+        GL.glUseProgram(
+            self._shade(*["TEXTURED"] * bool(scene.texture_table.units), *["FOVEATED"] * (gaze is not None))
+        )
+        if gaze is not None:
+            GL.glUniform3f(1, *gaze)
         GL.glUniform1i(0, resolves := samples != target.samples)
         width, height = target.size
         GL.glDispatchCompute(-(-width // 16), -(-height // 8), 1)
@@ -62,9 +67,9 @@ class VisibilityBuffer:
         self._cover_viewport(self._copy if resolves else self._copy_multisampled, scene)
         GL.glEnable(GL.GL_FRAMEBUFFER_SRGB)
 
-    def draw_shadow(self, scene: GpuScene, side: int) -> None:
-        """Fill the bound shadow map, which is `side` texels square, with the deferred instances' depth."""
-        self.rasteriser.draw(scene, (side, side), 1, is_shadow=True)
+    def draw_depth(self, scene: GpuScene, size: tuple[int, int], *, has_floor: bool) -> None:
+        """Fill the bound depth map, such as a shadow map, with the deferred instances' depth."""
+        self.rasteriser.draw(scene, size, 1, is_shadow=True, has_floor=has_floor)
         self._cover_viewport(self._copy_depth, scene)
 
     def _most_samples(self, target: Target) -> int:

@@ -73,7 +73,8 @@ class OVRTXRenderer:
         if not render_request.scene_view.replica.is_complete:
             return False
         self._cuts.update(render_request)
-        if reason := self._fallback_reason(render_request.scene_view):
+        reason = "GL draws in passthrough, which OVRTX cannot." if render_request.is_passthrough else None
+        if reason := reason or self._fallback_reason(render_request.scene_view):
             self._notify(reason)
             return False
         try:

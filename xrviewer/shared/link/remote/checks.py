@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from xrviewer.shared.geometry.spatial import Array, Motion, Pose
 from xrviewer.shared.protocol import dynamic_geometry as drawn
-from xrviewer.shared.protocol.input import JOINT_COUNT, Controller, Device, Drag, Hold, InputSample
+from xrviewer.shared.protocol.input import JOINT_COUNT, Controller, Device, Drag, Hold, InputSample, SolidHand
 from xrviewer.shared.protocol.messages import GRIP_COUNT, Input, Person, Snapshot
 from xrviewer.shared.protocol.rig import Rig
 from xrviewer.shared.protocol.scene import SHARED, Instances, Mesh, Piece, PrimTreeChunk, Scene, Texture
@@ -110,6 +110,12 @@ def is_hold(hold: Hold) -> bool:
 def is_drag(drag: Drag) -> bool:
     """Whether a drag's start and target can be given to a script."""
     return _are_vectors(drag.start) and is_pose(drag.target)
+
+
+def is_solid_hand(hand: SolidHand) -> bool:
+    """Whether a hand's balls can be given to the physics."""
+    count = len(hand.balls) if hand.balls.ndim else 0
+    return 0 < count <= JOINT_COUNT and _is_bounded(hand.balls, count, 7) and abs(hand.partition) < 2**31
 
 
 def sound_person(person: _Placed) -> _Placed:

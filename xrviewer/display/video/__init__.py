@@ -1,0 +1,1 @@
+"""Videos of the spectator's view."""
