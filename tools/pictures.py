@@ -1,4 +1,4 @@
-"""Makes the pictures in docs/pictures. Run it from the checkout's root, as `python -m tools.pictures`."""
+"""Makes the pictures in docs/pictures. Run it from the checkout's root, as `python -m tools.pictures [NAME]`."""
 
 import os
 import subprocess
@@ -28,20 +28,62 @@ def save(name, image):
 
 
 def playground():
-    with xrviewer.simulate("playground", eye_size=(1400, 760), fov=88) as xr:
-        xr.head.position = (0.05, -1.22, 1.52)
-        xr.head.look_at((0, 0, 1.06))
-        xr.left.bare = True
-        xr.left.position = (-0.74, -0.035, 1.135)
-        xr.right.position = (0.3, -0.78, 1.2)
-        xr.right.point_at(xr.body("/World/Cube").position)
-        xr.left.pinch = xr.right.squeeze = 1
+    """The README's moving picture: a bare hand sweeps the dominoes, a ray lifts the cube, and time is rewound."""
+    with xrviewer.simulate("playground", eye_size=(960, 520), fov=80) as xr:
+        pictures, cube = [], xr.body("/World/Cube").position
+
+        def film(count, each_picture):
+            for share in np.linspace(0, 1, count + 1)[1:]:
+                each_picture(share * share * (3 - 2 * share))
+                pictures.append(Image.fromarray(xr.eyes()[0]))
+
+        def move(hand, end, count):
+            start = hand.position
+            film(count, lambda share: hand.move_to(start + share * (end - start), 6 / 90))
+
+        xr.command("set", control="solid_hands", value=1)
+        xr.head.position = (0.05, -1.15, 1.48)
+        xr.head.look_at((0.05, 0, 1.02))
+        xr.left.bare, xr.left.position, xr.right.position = True, (-0.3, -0.2, 1.0), (0.3, -0.7, 1.2)
+        xr.left.point_at((0.2, -0.3, 0.95))
+        xr.right.point_at(cube)
+        xr.run(0.2)
+        move(xr.left, np.array((-0.07, -0.27, 0.985)), 10)
+        move(xr.left, np.array((-0.3, -0.42, 1.08)), 10)
+        xr.right.squeeze = 1
+        move(xr.right, np.array((0.27, -0.8, 1.29)), 10)
+        move(xr.right, np.array((-0.17, -0.8, 1.26)), 8)
+        xr.right.squeeze = 0
+        move(xr.right, np.array((0.3, -0.7, 1.2)), 16)
+        end = xr.status()["time"]
+        film(20, lambda share: xr.command("seek", time=end + share * (0.2 - end)))
+        pictures[0].save(FOLDER / "playground.webp", save_all=True, append_images=pictures[1:], duration=67, quality=70)
+
+
+def review():
+    with xrviewer.simulate("playground", eye_size=(1400, 760), fov=75) as xr:
+        xr.left.tracked = xr.right.tracked = False
+        xr.head.position = (0.05, -1.45, 1.55)
+        xr.head.look_at((0.0, 0, 1.15))
+        xr.command("measure", a="/World/Cube", b="/World/Tray")
+        xr.command("measure", a=xr.body("/World/Cube").position, b=xr.body("/World/Globe").position)
+        xr.command("note", text="The arm cannot reach this cabinet", path="/World/Cabinet")
+        xr.command("show_reach", path="/World/Arm/Hand")
         xr.run(0.1)
-        xr.left.move_to((-0.84, -0.27, 1.135), 0.6)
-        xr.right.move_to((0.38, -0.74, 1.25), 0.2)
-        xr.right.point_at((0.3, 0, 1.22))
-        xr.run(0.6)
-        save("playground", xr.eyes()[0])
+        save("review", xr.eyes()[0])
+
+
+def section():
+    with xrviewer.simulate("playground", eye_size=(700, 520), fov=62) as xr:
+        drawer = xr.body("/World/Drawer").position
+        xr.left.tracked, xr.right.tracked, xr.head.position = False, False, (0.75, -1.3, 1.3)
+        xr.head.look_at(drawer + (-0.1, 0, 0.12))
+        xr.command("section", point=(0, 0.1, 0), normal=(0, -1, 0))
+        cut = xr.eyes()[0]
+        xr.command("section")
+        xr.command("select", path="/World/Drawer")
+        xr.command("x_ray")
+        save("section", np.hstack([cut, xr.eyes()[0]]))
 
 
 def examples():
@@ -182,15 +224,13 @@ def mirror():
             save("mirror", screen(display))
 
 
-if __name__ == "__main__":
-    playground()
-    panel()
-    teleoperation()
-    gizmos()
+def overviews():
     overview("partitions")
     overview("robot-cells")
-    ranking()
-    people()
-    comparison()
-    mirror()
-    examples()
+
+
+if __name__ == "__main__":
+    makers = playground, review, section, panel, teleoperation, gizmos, overviews, ranking, people, comparison
+    for make in (*makers, mirror, examples):
+        if make.__name__ in sys.argv[1:] or not sys.argv[1:]:
+            make()

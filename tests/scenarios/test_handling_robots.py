@@ -70,7 +70,7 @@ def test_the_command_line_asks_its_source_for_a_powered_robot_with_the_solver_an
     asked = []
     monkeypatch.setattr(viewing, "open_and_show", lambda options, _: asked.append(options))
     CliRunner().invoke(app, ["view", str(path := write(arm_urdf())), "--solver", "xpbd", "--pose", "ready"])
-    assert asked == [SceneOptions(str(path), solver="xpbd", pose="ready", powered=True)]
+    assert asked == [SceneOptions(str(path), solver="xpbd", pose="ready", powered=True, solid_hands=True)]
     with pytest.raises(xrviewer.SceneError, match="no solver 'bullet'"):
         xrviewer.view(path, solver="bullet")
 

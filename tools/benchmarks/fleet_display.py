@@ -22,12 +22,17 @@ def touring(probe):
     yield
     yield from probe.until(lambda: probe.loop.drawer.shows_whole_scene)
     found = {"worst_arriving": max(probe.timings(1)["work"]), "shown_at": time.time(), "views": {}}
-    found["views"]["overview"] = yield from _measure(probe, "overview")
+    if session.scene_view.partitions:
+        found["views"]["overview"] = yield from _measure(probe, "overview")
+        _walk_to_the_middle(session)
+    found["views"]["life size"] = yield from _measure(probe, "life-size")
+    return found | {"memory": resident()}
+
+
+def _walk_to_the_middle(session):
     offsets = session.scene_view.layout.offsets[:-1]
     middle = np.linalg.norm(offsets - offsets.mean(axis=0), axis=1).argmin()
     session.client.command("walk", partition=session.scene_view.partitions[middle])
-    found["views"]["life size"] = yield from _measure(probe, "life-size")
-    return found | {"memory": resident()}
 
 
 def _measure(probe, name):

@@ -9,8 +9,6 @@ import threading
 from collections.abc import Iterable, Mapping
 from contextlib import closing
 
-from msgspec.structs import replace
-
 from xrviewer.display.renderers.ovrtx.installation import check_renderer
 from xrviewer.errors import SceneError, XRViewerError
 from xrviewer.scenes import locate
@@ -69,10 +67,10 @@ def view(
     """
     settings = display_settings(headset, renderer, partition, mirror, eye_size, frames, screenshot, report, passthrough)
     options = scene_options(
-        scene, variant, make_dynamic, partition_by, device, control_hook, record, solver=solver, pose=pose, powered=True
+        scene, variant, make_dynamic, partition_by, device, control_hook, record, solver=solver, pose=pose, live=True
     )
     locate(options.scene)
-    open_and_show(replace(options, solid_hands=True), settings)
+    open_and_show(options, settings)
 
 
 def open_and_show(options: SceneOptions, settings: DisplaySettings) -> None:

@@ -69,6 +69,7 @@ def replay(
         str(recording),
         recorded_in=str(recording),
         powered=True,
+        solid_hands=True,
         against=str(against) if against else None,
         tolerance=tolerance,
         up_axis=up_axis,

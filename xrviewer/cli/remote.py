@@ -52,7 +52,7 @@ def serve(
 ) -> None:
     """Simulate a scene with no display until Ctrl-C, for people to attach to."""
     options = scene_options(
-        scene, variant, make_dynamic, partition_by, device, control_hook, record, solver=solver, pose=pose, powered=True
+        scene, variant, make_dynamic, partition_by, device, control_hook, record, solver=solver, pose=pose, live=True
     )
     locate(options.scene)
     ended = threading.Event()

@@ -51,7 +51,7 @@ class SceneOptions(Struct, frozen=True, tag="SceneOptions"):
     is_script: bool = False
     """Whether a user's script makes the scene, and `scene` is only its name."""
     solid_hands: bool = False
-    """Whether the `solid_hands` control starts on. `view` sets it."""
+    """Whether the `solid_hands` control starts on, as it does everywhere but in `simulate`."""
 
 
 def scene_options(
@@ -65,9 +65,12 @@ def scene_options(
     *,
     solver: SolverChoice = "auto",
     pose: str | None = None,
-    powered: bool = False,
+    live: bool = False,
 ) -> SceneOptions:
-    """Check the arguments that `view` and `simulate` share, and return them as `SceneOptions`."""
+    """Check the arguments that `view` and `simulate` share, and return them as `SceneOptions`.
+
+    A `live` scene is for a person and not a script, so its robots start powered and its hands solid.
+    """
     if isinstance(variant, Mapping):
         variant = [f"{name}={value}" for name, value in variant.items()]
     variants = (variant,) if isinstance(variant, str) else tuple(variant or ())
@@ -89,7 +92,8 @@ def scene_options(
         None if record is None else os.fspath(record),
         solver=solver,
         pose=pose,
-        powered=powered,
+        powered=live,
+        solid_hands=live,
     )
 
 
