@@ -32,7 +32,8 @@ def test_saving_keeps_what_it_does_not_know(tmp_path):
     preferences = Preferences.load(tmp_path / "p.json")
     preferences.comfort, preferences.has_seen_controls = COMFORT, True
     preferences.save()
-    assert json.loads((tmp_path / "p.json").read_bytes()) == json.loads(VERSION_1) | {"note": "größer"}
+    added = {"foveation": True, "refresh_rate": 0}
+    assert json.loads((tmp_path / "p.json").read_bytes()) == json.loads(VERSION_1) | added | {"note": "größer"}
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,7 @@ SHOP = (
     LAMP,
     cube("Sign", (0, 3, 1), 1, in_partition("a")),
 )
+CORE = ("drive", "limp", "pose", "seek", "set", "step")
 SLOW = {"open", "reload", "variant", "make_dynamic"}
 
 
@@ -151,7 +152,9 @@ def test_any_order_of_commands_and_grabs_stays_finite_and_a_rejection_changes_no
             random = Random(seed)
             for _ in range(4):
                 commands = good_arguments(self.xr, scenes, f"{next(files)}.mcap")
-                (name,) = random.choices(list(commands), [0.2 if name in SLOW else 1 for name in commands])
+                (name,) = random.choices(
+                    list(commands), [0.2 if name in SLOW else 1 + 2 * (name in CORE) for name in commands]
+                )
                 arguments = random.choice(commands[name])
                 if arguments and random.random() < 0.2:
                     arguments[random.choice(list(arguments))] = random.choice(NONSENSE)
@@ -190,4 +193,4 @@ def test_any_order_of_commands_and_grabs_stays_finite_and_a_rejection_changes_no
         suppress_health_check=list(HealthCheck),
     )
     run_state_machine_as_test(User, settings=quick)
-    assert done["grab"] > 10 and all(done[name] for name in ("drive", "limp", "pose", "seek", "set", "step"))
+    assert done["grab"] > 10 and all(done[name] for name in CORE)

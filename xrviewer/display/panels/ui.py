@@ -220,13 +220,11 @@ class Ui:
         """Draw a slider that shows `text`, and return its new value while it is being dragged."""
         self.label(label)
         self._filled_bar(_share(value, low, high, logarithmic=logarithmic))
-        # Dear ImGui's own handle would cover the text, so the bar behind stands for it.
+        # Dear ImGui's own handle would cover the text, so the bar behind stands for it. Unseen, it widens both ends.
         for part in _SLIDER_PARTS:
             imgui.push_style_color(part, (0, 0, 0, 0))
-        imgui.push_style_var(imgui.StyleVar_.grab_min_size, 1.0)
         flags = _SLIDER_FLAGS | imgui.SliderFlags_.logarithmic * logarithmic
         changed, value = imgui.slider_float(f"##{label}", value, low, high, text.replace("%", "%%"), flags)
-        imgui.pop_style_var()
         imgui.pop_style_color(len(_SLIDER_PARTS))
         return value if self._placed(label, changed) else None
 
