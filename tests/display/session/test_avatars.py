@@ -34,5 +34,5 @@ def test_a_bare_hand_is_one_skin_with_a_filled_palm_and_no_creases(stand_in):
         [pixel_at(xr, image, at) for at in np.linspace(*(joints[FINGERS[n][:2]].mean(axis=0) for n in (1, 3)), 40)]
     )
     assert back[:, 0].min() > 120 and np.abs(np.diff(back[:, 0])).max() <= 5
-    without_the_ray = ndimage.binary_opening(image[..., 0] > 60, iterations=6)
-    assert ndimage.label(without_the_ray)[1] == 1
+    hand = ndimage.binary_opening(image[100:, 100:, 0] > 60, iterations=3)  # This leaves out the sky and the ray.
+    assert (ndimage.label(hand)[1], ndimage.label(~hand)[1]) == (1, 1)

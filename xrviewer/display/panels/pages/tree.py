@@ -81,6 +81,7 @@ class TreePage:
 
     def _expander(self, ui: Ui, tree: PrimTree, prim: int) -> None:
         imgui.set_cursor_pos_x(0.7 * ui.em * min(int(tree.depths[prim]), 10))
+        imgui.push_style_var_y(imgui.StyleVar_.frame_padding, 0.25 * ui.em)  # As high as the row's item.
         if tree.has_children[prim]:
             imgui.push_style_color(imgui.Col_.button, theme.BACKGROUND)
             if imgui.arrow_button(f"open{prim}", imgui.Dir.down if tree.is_open[prim] else imgui.Dir.right):
@@ -88,4 +89,5 @@ class TreePage:
             imgui.pop_style_color()
         else:
             imgui.dummy((imgui.get_frame_height(), imgui.get_frame_height()))
+        imgui.pop_style_var()
         imgui.same_line()
