@@ -7,6 +7,7 @@ The script shows 60 frames a second, and a dot at the user's right hand, which t
 
 import itertools
 import os
+import shlex
 import sys
 import tempfile
 import time
@@ -33,8 +34,8 @@ def script(robot, count):
     viewer = xrviewer.ViewerXR(serve="fleet", realtime=False)
     viewer.set_model(model)
     viewer.set_world_offsets(fleet_model.SPACING)
-    due = time.perf_counter()
-    for frame, state in enumerate(itertools.cycle(states + states[-2:0:-1])):
+
+    def show(frame, state):
         start = time.perf_counter()
         viewer.apply_forces(state)
         viewer.begin_frame(frame / _RATE)
@@ -43,9 +44,15 @@ def script(robot, count):
         if viewer.right:
             viewer.log_points("hand", viewer.right.position[None], 0.02)
         viewer.end_frame()
-        costs.append(time.perf_counter() - start)
+        return time.perf_counter() - start
+
+    # A core that has just slept has cold caches, which a script that trains at full speed does not pay for.
+    unpaced, due = np.median([show(0, states[0]) for _ in range(100)]), time.perf_counter()
+    for frame, state in enumerate(itertools.cycle(states + states[-2:0:-1])):
+        costs.append(show(frame, state))
         if frame % (2 * _RATE) == 0 and frame:
-            print(f"{'attended' if viewer.right else 'alone'}: {1e3 * np.median(costs[-_RATE:]):.3f} ms")
+            cost = f"{1e3 * np.median(costs[-_RATE:]):.3f} ms"
+            print(f"attended: {cost}" if viewer.right else f"alone: {cost}, or {1e3 * unpaced:.3f} ms with no sleep")
         due = max(due + 1 / _RATE, time.perf_counter() - 0.05)
         time.sleep(max(due - time.perf_counter(), 0))
 
@@ -82,12 +89,28 @@ def delays(xr):
 
 def visit(ssh, title):
     start = time.perf_counter()
-    xr = xrviewer.attach("server:fleet", ssh=ssh, remote_xrviewer=remote.XRVIEWER, eye_size=(64, 64))
+    command = f"PYTHONPATH={shlex.quote(os.environ['PYTHONPATH'])} {remote.XRVIEWER}"
+    xr = xrviewer.attach("server:fleet", ssh=ssh, remote_xrviewer=command, eye_size=(64, 64))
     print(f"  {title}: the scene is there after {time.perf_counter() - start:.1f} s", end="")
     print(f" and {xr._link.bytes_received / 1e6:.1f} MB", end="")
     xr.eyes()
     print(f", and drawn after {time.perf_counter() - start:.1f} s", flush=True)
     return xr
+
+
+def measure(sshd):
+    visit(sshd.ssh(*_LINK), "first attach").close()
+    with visit(sshd.ssh(*_LINK), "second attach") as xr:
+        xr._link.wants_physics_state, view = False, xr._session.scene_view
+        offsets = view.layout.offsets[:-1]
+        xr.command("walk", partition=view.partitions[np.linalg.norm(offsets - offsets.mean(0), axis=1).argmin()])
+        xr.run(5)
+        rates, bytes_a_second = update_rates(xr)
+        distances = np.linalg.norm((offsets - xr.head.position)[:, :2], axis=1)
+        for near, far in itertools.pairwise((0, 7.5, 15, 30, 1000)):
+            if len(some := rates[(near <= distances) & (distances < far)]):
+                print(f"  {near} to {far} m: median {np.median(some):.1f} Hz, least {some.min():.1f} Hz")
+        print(f"  {bytes_a_second / 1e6:.2f} MB a second; hand to picture {spread(list(delays(xr)))}")
 
 
 def main(robot="anymal", count="4096"):
@@ -97,21 +120,12 @@ def main(robot="anymal", count="4096"):
         with remote.sshd(folder) as sshd, remote.python_server(folder, "-c", code, ready="alone") as server:
             print(f"{count} of {robot}\n  the script pays a frame, {server.output.splitlines()[-1]}")
             os.environ["XDG_CACHE_HOME"] = name
-            visit(sshd.ssh(*_LINK), "first attach").close()
-            with visit(sshd.ssh(*_LINK), "second attach") as xr:
-                xr._link.wants_physics_state, view = False, xr._session.scene_view
-                offsets = view.layout.offsets[:-1]
-                xr.command(
-                    "walk", partition=view.partitions[np.linalg.norm(offsets - offsets.mean(0), axis=1).argmin()]
-                )
-                xr.run(5)
-                rates, bytes_a_second = update_rates(xr)
-                distances = np.linalg.norm((offsets - xr.head.position)[:, :2], axis=1)
-                for near, far in itertools.pairwise((0, 7.5, 15, 30, 1000)):
-                    if len(some := rates[(near <= distances) & (distances < far)]):
-                        print(f"  {near} to {far} m: median {np.median(some):.1f} Hz, least {some.min():.1f} Hz")
-                print(f"  {bytes_a_second / 1e6:.2f} MB a second; hand to picture {spread(list(delays(xr)))}")
-                print(f"  the script pays a frame, {server.output.splitlines()[-1]}")
+            try:
+                measure(sshd)
+            except Exception as error:
+                error.add_note(f"The server said:\n{server.output}sshd said:\n{(folder / 'sshd.log').read_text()}")
+                raise
+            print(f"  the script pays a frame, {server.output.splitlines()[-1]}")
 
 
 if __name__ == "__main__":

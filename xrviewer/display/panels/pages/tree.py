@@ -80,14 +80,11 @@ class TreePage:
                 imgui.get_window_draw_list().add_text(corner, imgui.get_color_u32(theme.DIM), replica.types[prim])
 
     def _expander(self, ui: Ui, tree: PrimTree, prim: int) -> None:
-        imgui.set_cursor_pos_x(0.7 * ui.em * min(int(tree.depths[prim]), 10))
-        imgui.push_style_var_y(imgui.StyleVar_.frame_padding, 0.25 * ui.em)  # As high as the row's item.
+        x, y = 0.7 * ui.em * min(int(tree.depths[prim]), 10), imgui.get_cursor_pos_y()
         if tree.has_children[prim]:
+            imgui.set_cursor_pos_x(x)
             imgui.push_style_color(imgui.Col_.button, theme.BACKGROUND)
             if imgui.arrow_button(f"open{prim}", imgui.Dir.down if tree.is_open[prim] else imgui.Dir.right):
                 tree.toggle(prim)
             imgui.pop_style_color()
-        else:
-            imgui.dummy((imgui.get_frame_height(), imgui.get_frame_height()))
-        imgui.pop_style_var()
-        imgui.same_line()
+        imgui.set_cursor_pos((x + imgui.get_frame_height(), y))  # `same_line` would lower the row by its padding.

@@ -25,6 +25,8 @@ from .walk import Animated, PlacedPrim, copies_of
 _UNPAINTED = 0.5
 _RGB, _A = slice(0, 3), slice(3, 4)
 _UNBOUND = Appearance()
+_COLOUR = "primvars:displayColor"
+_COLOUR_ALONE, _OPAQUE = frozenset({_COLOUR}), np.float32(1).tobytes()
 _ONCE = np.eye(4)[None]
 
 
@@ -77,7 +79,7 @@ class Gprims:
         self._stage = stage
         self._deformations = Deformations(stage, placed)
         self._instanced: dict[tuple[Usd.Prim, Appearance], Surface] = {}
-        self._solids: dict[tuple[object, ...], Solid] = {}
+        self._solids: dict[tuple[object, ...], tuple[Surface, Array]] = {}
         instances = 0
         for each in placed:
             if each.drawn and each.is_a(UsdGeom.Gprim):
@@ -92,10 +94,11 @@ class Gprims:
     def _read(self, placed: PlacedPrim) -> Gprim:
         prim, kind = placed.prim, placed.kind
         look = self.materials.bound_to(prim) if placed.may_inherit("material:binding") else _UNBOUND
-        paint, varying = self._paint(placed, look, can_vary=kind not in SOLIDS)
+        plain = self._plain_paint(placed) if look is _UNBOUND else None
+        paint, varying = (plain, {}) if plain else self._paint(placed, look, can_vary=kind not in SOLIDS)
         if kind in SOLIDS:
-            solid = self._solid(placed)
-            return Gprim(placed, solid.surface, paint, solid.matrix[None])
+            surface, stamps = self._solid(placed)
+            return Gprim(placed, surface, paint, stamps)
         if kind == "Mesh":
             return self._mesh(placed, look, paint, varying)
         if kind == "Points":
@@ -104,12 +107,22 @@ class Gprims:
             return Gprim(placed, read_curves(self._stage, prim, varying.get("colours")), paint, _ONCE)
         raise BadPrim(f"a {kind} is not supported")
 
-    def _solid(self, placed: PlacedPrim) -> Solid:
-        """Read an analytic shape, unless one of the same type and sizes has been read."""
-        sizes = ((name, str(self._stage.get(placed.prim, name))) for name in placed.authored if name in SIZES)
+    def _solid(self, placed: PlacedPrim) -> tuple[Surface, Array]:
+        """Read an analytic shape's surface and stamp, unless one of the same type and sizes has been read."""
+        prim, start = placed.prim, self._stage.start
+        sizes = [(name, str(prim.GetAttribute(name).Get(start))) for name in SIZES.intersection(placed.authored)]
         if (key := (placed.kind, *sizes)) not in self._solids:
-            self._solids[key] = Solid.read(self._stage, placed.prim)
+            solid = Solid.read(self._stage, prim)
+            self._solids[key] = solid.surface, solid.matrix[None]
         return self._solids[key]
+
+    def _plain_paint(self, placed: PlacedPrim) -> Paint | None:
+        """Return the paint of an unbound prim if all that it inherits is its own single display colour, as is usual."""
+        if placed.inherited == _COLOUR_ALONE and _COLOUR in placed.authored:
+            value = placed.prim.GetAttribute(_COLOUR).Get(self._stage.start)
+            if isinstance(value, Vt.Vec3fArray) and len(value) == 1:
+                return Paint(0, np.frombuffer(bytes(value) + _OPAQUE, np.float32)[None])
+        return None
 
     def _paint(self, placed: PlacedPrim, look: Appearance, *, can_vary: bool) -> tuple[Paint, dict[str, Primvar]]:
         """Feed a material the primvars that it reads. Return also the colours and opacities that vary over the prim."""
@@ -145,12 +158,8 @@ class Gprims:
         return None
 
     def _primvar(self, placed: PlacedPrim, name: str | None, components: int) -> Primvar | None:
-        if not (name and placed.may_inherit(full_name := f"primvars:{name.removeprefix('primvars:')}")):
+        if not (name and placed.may_inherit(f"primvars:{name.removeprefix('primvars:')}")):
             return None
-        if full_name in placed.authored and f"{full_name}:indices" not in placed.authored:  # The usual display colour.
-            value = placed.prim.GetAttribute(full_name).Get(self._stage.start)
-            if isinstance(value, Vt.Vec3fArray) and len(value) == 1:
-                return Primvar(np.array(value)[:, :components], "constant")
         return Primvar.read(self._stage, UsdGeom.PrimvarsAPI(placed.prim).FindPrimvarWithInheritance(name), components)
 
     def _mesh(self, placed: PlacedPrim, look: Appearance, paint: Paint, varying: dict[str, Primvar]) -> Gprim:

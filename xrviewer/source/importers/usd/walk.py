@@ -107,7 +107,7 @@ class _Walker:
     def __init__(self, stage: Stage, partition_by: str | None) -> None:
         self.placed: list[PlacedPrim] = []
         self.matches: dict[str, str] = {}
-        self._stage = stage
+        self._stage, self._at_start = stage, UsdGeom.XformCache(stage.start)
         self._pattern = partition_by.rstrip("/").split("/") if partition_by else None
         self._instancers: list[Usd.Prim] = []
         self._alike: dict[_Names, tuple[_Names, dict[object, bool]]] = {}  # Sharing these saves memory and time.
@@ -154,13 +154,12 @@ class _Walker:
         return parts[-1] if self.matches.setdefault(parts[-1], placed.path) == placed.path else placed.path
 
     def _move(self, placed: PlacedPrim, parent: PlacedPrim, xformable: UsdGeom.Xformable) -> None:
-        resets, ops = xformable.GetResetXformStack(), xformable.GetOrderedXformOps()
+        local, resets = self._at_start.GetLocalTransformation(placed.prim)
         base = np.broadcast_to(self._stage.to_world, parent.matrices.shape) if resets else parent.matrices
         above = None if resets else parent.motion
-        local = np.array(xformable.GetLocalTransformation(ops, self._stage.start)).T
+        local, varies = np.array(local).T, xformable.TransformMightBeTimeVarying()
         placed.matrices = base @ local
-        varies = xformable.TransformMightBeTimeVarying(ops)
-        for op in ops if varies else ():
+        for op in xformable.GetOrderedXformOps() if varies else ():
             self._stage.varies(op.GetAttr())
 
         def motion(time: Usd.TimeCode) -> Array:
