@@ -35,7 +35,11 @@ def opening(probe, scene):
     yield from probe.until(lambda: probe.session.scene_view.replica.scene.generation > generation)
     yield
     yield from probe.until_ready()
-    return probe.timings(first)
+    loading = probe.timings(first)
+    yield from range(90)
+    first = len(probe.frames)
+    yield from range(270)
+    return {"loading": loading, "then showing": probe.timings(first)}
 
 
 def crawling(probe):
@@ -49,7 +53,7 @@ def crawling(probe):
 def main():
     def show(name, found):
         figures = f"{found['on_time']:.1%} of {len(found['work'])} frames on time  {spread(found['work'])}"
-        print(f"{name:>28} {figures}  worst {1e3 * max(found['work']):.0f} ms  {found['quality']}", flush=True)
+        print(f"{name:>33} {figures}  worst {1e3 * max(found['work']):.0f} ms  {found['quality']}", flush=True)
 
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
@@ -58,7 +62,8 @@ def main():
             "10,000,000 triangles": stages.terrain(folder, 10**7),
         }
         for title, scene in large.items():
-            show(f"loading {title}", tell(opening, "playground", scene=str(scene)))
+            for part, found in tell(opening, "playground", scene=str(scene)).items():
+                show(f"{part} {title}", found)
         (folder / "slow.py").write_text(_HOOK)
         show(
             "physics at 100 ms a step",
@@ -68,7 +73,7 @@ def main():
         subprocess.run([sys.executable, "-c", script], check=True, stdout=subprocess.DEVNULL)
         report = json.loads((folder / "report.json").read_text())
         interval = "between frames p50 {p50:.2f} ms  p99 {p99:.2f} ms".format(**report["frame_interval_ms"])
-        print("   a script at 200 ms a step {on_time:.1%} of {frames} frames on time ".format(**report), interval)
+        print("        a script at 200 ms a step {on_time:.1%} of {frames} frames on time ".format(**report), interval)
 
 
 if __name__ == "__main__":

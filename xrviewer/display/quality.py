@@ -17,8 +17,8 @@ from .graphics.timer import GpuTimer
 
 log = logging.getLogger("xrviewer")
 
-_MSAA_COSTS = {0: 1.0, 2: 1.3, 4: 3.4}  # Only 4x needs a multisampled framebuffer.
-_EFFECTS_COST = 0.35
+_MSAA_COSTS = {0: 1.0, 2: 1.2, 4: 3.4}  # Only 4x needs a multisampled framebuffer.
+_EFFECTS_COST = 0.25
 
 
 @dataclass(frozen=True)

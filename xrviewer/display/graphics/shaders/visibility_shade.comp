@@ -7,7 +7,7 @@
 #include "mesh_buffers.glsl"
 #include "shade.glsl"
 
-layout(local_size_x = 16, local_size_y = 8) in;
+layout(local_size_x = GROUP_WIDTH, local_size_y = GROUP_HEIGHT) in;
 layout(location = 0) uniform bool resolves;  // Otherwise every sample keeps a depth and a colour of its own.
 
 const uint SKY = 0xFFFFFFFFu;
@@ -88,19 +88,20 @@ vec4 colour_of(uint id, int view, mat3 rays) {
 }
 
 #ifdef FOVEATED
-// Away from the gaze, the first 32 threads shade one pixel of each 2 x 2 block. The block's others take that colour if
-// they have the same triangle, which leaves most of the other threads with nothing to do.
+// Away from the gaze, the first quarter of the threads shade one pixel of each 2 x 2 block. The block's others take that
+// colour if they have the same triangle, which leaves most of the other threads with nothing to do.
 layout(location = 1) uniform vec3 gaze;
 const float FOVEA = 0.94;  // The cosine of 20 degrees.
-shared uint block_ids[32];
-shared vec4 block_colours[32];
+const uint COLUMNS = GROUP_WIDTH / 2, BLOCKS = COLUMNS * GROUP_HEIGHT / 2;
+shared uint block_ids[BLOCKS];
+shared vec4 block_colours[BLOCKS];
 #endif
 
 void main() {
     ivec2 at = ivec2(gl_GlobalInvocationID.xy), size = target_size / ivec2(view_count, 1);
 #ifdef FOVEATED
-    uint block = gl_LocalInvocationIndex % 32, corner = gl_LocalInvocationIndex / 32;
-    at = ivec2(gl_WorkGroupID.xy * gl_WorkGroupSize.xy + 2 * uvec2(block % 8, block / 8) + uvec2(corner % 2, corner / 2));
+    uint block = gl_LocalInvocationIndex % BLOCKS, corner = gl_LocalInvocationIndex / BLOCKS;
+    at = ivec2(gl_WorkGroupID.xy * gl_WorkGroupSize.xy + 2 * uvec2(block % COLUMNS, block / COLUMNS) + uvec2(corner % 2, corner / 2));
 #endif
     int view = min(at.x / size.x, view_count - 1);
     bool is_inside = all(lessThan(at, target_size)), has_colour = false;

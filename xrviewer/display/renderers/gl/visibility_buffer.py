@@ -19,6 +19,9 @@ from .surfaces import Surfaces
 from .texture_table import texture_unit_count
 
 _SAMPLE_BYTES = 8
+# A large work group limits the registers that a compiler may give each thread, so that many threads run at once. With
+# 128 threads, shading took from 0.8 to 2.7 ms on an H100, depending on details of the shader that seem irrelevant.
+_GROUP = 16, 64
 
 
 class VisibilityBuffer:
@@ -27,8 +30,8 @@ class VisibilityBuffer:
     def __init__(self, surfaces: Surfaces) -> None:
         self.rasteriser, self._surfaces = ComputeRasteriser(), surfaces
         self._largest_buffer = int(GL.glGetInteger64v(GL.GL_MAX_SHADER_STORAGE_BLOCK_SIZE))
-        units = f"TEXTURE_UNITS {texture_unit_count()}"
-        self._shade = cache(partial(compute_program, "visibility_shade.comp", units, "COATED"))
+        sizes = f"TEXTURE_UNITS {texture_unit_count()}", f"GROUP_WIDTH {_GROUP[0]}", f"GROUP_HEIGHT {_GROUP[1]}"
+        self._shade = cache(partial(compute_program, "visibility_shade.comp", *sizes, "COATED"))
         self._copy = program("viewport.vert", "copy_samples.frag")
         self._copy_multisampled = program("viewport.vert", "copy_samples.frag", "MULTISAMPLED")
         self._copy_depth = program("viewport.vert", "copy_samples.frag", "DEPTH_ONLY")
@@ -60,7 +63,7 @@ class VisibilityBuffer:
             GL.glUniform3f(1, *gaze)
         GL.glUniform1i(0, resolves := samples != target.samples)
         width, height = target.size
-        GL.glDispatchCompute(-(-width // 16), -(-height // 8), 1)
+        GL.glDispatchCompute(-(-width // _GROUP[0]), -(-height // _GROUP[1]), 1)
         GL.glMemoryBarrier(GL.GL_SHADER_STORAGE_BARRIER_BIT)
         target.bind()
         GL.glDisable(GL.GL_FRAMEBUFFER_SRGB)  # The colours are already encoded.
