@@ -78,7 +78,8 @@ def test_a_4k_window_reads_back_full_hd_never_waits_for_vsync_and_takes_clicks_i
             until(lambda: len(logged("selected")) > frames + 5, "a few frames", 60)
             do("click", 1)
             until(lambda: "/Box" in logged("selected"), "the box to be selected", 60)
-    assert set(logged("read")) <= {"1312 720", "1920 1080"} and logged("read")[-1] == "1920 1080"
+    for_window = [size for size in logged("read") if size != "320 180"]  # That is the video's, as wide as an eye.
+    assert set(for_window) <= {"1312 720", "1920 1080"} and for_window[-1] == "1920 1080"
     assert logged("interval") == ["0"]
 
 

@@ -181,7 +181,7 @@ def test_someone_at_the_mirror_sees_the_user_grabs_with_the_mouse_and_uses_the_p
         desktop.move(x, y - 120)
         until(lambda: view.physics["position"][2] > 1.5, "the box to follow the mouse", 60)
         desktop.do("mouseup", 1)
-        for place in ((50, 78), (30, 246)):  # The Comfort tab, then its Teleport and turn switch.
+        for place in ((50, 78), (30, 314)):  # The Comfort tab, then its Teleport and turn switch.
             desktop.move(*place)
             desktop.do("click", 1)
             desktop.settle()
