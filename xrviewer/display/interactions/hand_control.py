@@ -65,6 +65,7 @@ class HandControl:
         """Whether a review tool has the hand's presses, so that it neither grabs nor selects."""
         self.arc: TeleportArc | None = None
         self._hover = Hover()
+        self._felt_body: int | None = None
         self.grips_nothing = False
         self.released_arc: TeleportArc | None = None
         """The arc that was last shown, on the one frame on which it is let go."""
@@ -82,7 +83,13 @@ class HandControl:
     @property
     def is_near(self) -> bool:
         """Whether `hover` is at the grip, and not along the ray."""
-        return self._hover.is_near
+        return self.hover is not None and self._hover.found_near
+
+    @property
+    def ray_length(self) -> float:
+        """How far the ray reached to what it last found, or 0 if it shows none [m]. It never waits for a search."""
+        hit = self._hover.found
+        return float(hit.distance) if hit and not (self._hover.found_near or self.grab or self.arc) else 0.0
 
     def cancel(self) -> None:
         """Drop whatever is in progress. Nothing restarts until its button or stick is let go and used again."""
@@ -167,14 +174,14 @@ class HandControl:
         return self.touch.point is not None
 
     def _update_hover(self, hand: HandInput, context: HandContext) -> list[Intent]:
-        before = self.hover.body if self.hover else None
+        before, body = self._felt_body, self.hover.body if self.hover else None  # Of the last frame's search.
         self._hover.update(hand, context.rig, context.scene, has_turn=self.side is context.searching)
-        body = self.hover.body if self.hover else None
+        self._felt_body = body
         is_new = body is not None and body != before and not context.scene.refusal(body)
         return self._pulse(0.12, 0.01) if is_new else []
 
     def _begin(self, hand: HandInput, context: HandContext) -> list[Intent]:
-        hit = self.hover
+        hit = self.hover if hand.grab.pressed or hand.trigger.pressed or hand.primary.pressed else None
         if self.has_tool and (hand.grab.down or hand.trigger.down or hand.primary.down):
             return []
         if hand.grab.pressed:

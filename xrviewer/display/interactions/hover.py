@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from xrviewer.shared.geometry.spatial import Pose, length
+from xrviewer.shared.geometry.spatial import Pose, Vector, length
 from xrviewer.shared.protocol.rig import Rig
 
 from .grab import FAR_REACH, NEAR_REACH
@@ -19,31 +19,42 @@ _STEADY_MOVE, _STEADY_TURN = 0.01, 0.01  # The most that a steady hand moves [m]
 class Hover:
     """The surface that one hand is at or pointing at.
 
-    Searching the scene is the costliest thing that a hand does, so steady hands take turns at it.
+    Searching the scene is the costliest thing that a hand does. So steady hands take turns at it, and a search waits
+    until its result is read, which is usually for the overlay, when the GPU is already drawing the scene.
     """
 
     def __init__(self) -> None:
-        self.hit: Hit | None = None
-        self.is_near = False
-        """Whether `hit` is at the grip, not along the ray."""
+        self.found: Hit | None = None
+        """The result of the last search that has been done."""
+        self.found_near = False
+        """Whether `found` is at the grip, not along the ray."""
         self._searched_from: Pose | None = None
+        self._pending: tuple[SceneQueries, Vector, Pose, float] | None = None
+
+    @property
+    def hit(self) -> Hit | None:
+        """The surface as of the last update."""
+        if self._pending:
+            (scene, grip, aim, scale), self._pending = self._pending, None
+            near = scene.touch(grip, NEAR_REACH * scale)
+            self.found = near or scene.cast(np.array([aim.position, aim.position + FAR_REACH * scale * aim.forward]))
+            self.found_near = near is not None
+        return self.found
 
     def clear(self) -> None:
         """Forget the hit, so that the next update searches."""
-        self.hit = self._searched_from = None
+        self.found = self._searched_from = self._pending = None
 
     def update(self, hand: HandInput, rig: Rig, scene: SceneQueries, *, has_turn: bool) -> None:
-        """Search the scene, unless the hand is steady, presses nothing and does not have the turn."""
+        """Ask for a search of the scene, unless the hand is steady, presses nothing and does not have the turn."""
         aim, before = rig.pose(hand.aim.pose), self._searched_from
         acts = hand.grab.pressed or hand.trigger.pressed or hand.primary.pressed
         if has_turn or acts or before is None or not _is_steady(before, aim, rig.scale):
-            near = scene.touch(rig.point(hand.grip.pose.position), NEAR_REACH * rig.scale)
-            self.hit = near or scene.cast(np.array([aim.position, aim.position + FAR_REACH * rig.scale * aim.forward]))
-            self.is_near, self._searched_from = near is not None, aim
+            self._pending, self._searched_from = (scene, rig.point(hand.grip.pose.position), aim, rig.scale), aim
             return
         self._searched_from = None
-        if self.hit and not self.is_near:  # The end of the ray keeps up with the hand.
-            self.hit = replace(self.hit, point=aim.position + self.hit.distance * aim.forward)
+        if (hit := self.hit) and not self.found_near:  # The end of the ray keeps up with the hand.
+            self.found = replace(hit, point=aim.position + hit.distance * aim.forward)
 
 
 def _is_steady(before: Pose, now: Pose, scale: float) -> bool:

@@ -134,11 +134,7 @@ class Interactor:
     @property
     def ray_lengths(self) -> tuple[float, float]:
         """How far each hand's ray reaches to what it points at, or 0 if it shows none [m]."""
-        left, right = (
-            float(each.hover.distance) if each.hover and not (each.is_near or each.grab or each.arc) else 0.0
-            for each in self.hands
-        )
-        return left, right
+        return self.hands[Side.LEFT].ray_length, self.hands[Side.RIGHT].ray_length
 
     def stand(self, ground: Vector, yaw: float, scale: float) -> None:
         """Put the head over `ground` [m], looking along the heading `yaw` [rad]."""
