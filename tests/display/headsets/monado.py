@@ -107,7 +107,8 @@ class Monado:
         ipc = self._folder / "monado_comp_ipc"
         ipc.unlink(missing_ok=True)
         quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-        self.process = self._service.enter_context(running(["monado-service"], env=environment, **quiet))
+        command = ["nice", "-n", "19", "monado-service"]  # Its compositor would take the cores from our drawing.
+        self.process = self._service.enter_context(running(command, env=environment, **quiet))
         self._socket = self._service.enter_context(until(lambda: ipc.exists() and _connect(), "Monado to start", 30))
         self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.send()

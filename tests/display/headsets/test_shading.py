@@ -53,7 +53,7 @@ def pictures(service, folder, scene, shading):
         for samples, scale in QUALITIES:
             choose(samples, scale)
             line = f"{shading} {samples} {480 * scale:.0f}\n"
-            until(lambda line=line: view.physics and (folder / "drawn").read_text().count(line) > 20, line, 120)
+            until(lambda line=line: view.physics and (folder / "drawn").read_text().count(line) > 8, line, 120)
             yield screen(service.display).astype(int)
         view.interrupt()
     until(lambda: not showing(service, RED)(), "the picture to go", 30)

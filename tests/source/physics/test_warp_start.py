@@ -30,7 +30,8 @@ def test_inspecting_a_robot_says_nothing_of_cuda(no_nvidia_driver, tmp_path):
 
 @pytest.mark.parametrize("first", ["sys", "newton"])
 def test_simulate_says_nothing_of_cuda(no_nvidia_driver, stage, first):
-    script = f"import {first}, sys, xrviewer; xrviewer.simulate(sys.argv[1]).close()"
+    script = "import warp; warp.config.enable_backward = False\n" * (first == "newton")  # Or it compiles anew.
+    script += f"import {first}, sys, xrviewer; xrviewer.simulate(sys.argv[1]).close()"
     assert WARNING not in stderr_of("-c", script, stage(FLOOR, body("Box", (0, 0, 1))))
 
 
