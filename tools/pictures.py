@@ -212,7 +212,7 @@ def mirror():
         with viewer(Path(folder), "playground", "--eye-size", "960x720", environment=environment) as view:
             until(lambda: view.physics, "physics")
             for step in (
-                "mousemove 60 52",
+                "mousemove 228 45",
                 "click 1",
                 "mousemove 842 376",
                 "mousedown 1",
