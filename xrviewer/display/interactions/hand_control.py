@@ -181,7 +181,7 @@ class HandControl:
         return self._pulse(0.12, 0.01) if is_new else []
 
     def _begin(self, hand: HandInput, context: HandContext) -> list[Intent]:
-        hit = self.hover if hand.grab.pressed or hand.trigger.pressed or hand.primary.pressed else None
+        hit = self.hover if hand.has_press else None  # Reading it would search now.
         if self.has_tool and (hand.grab.down or hand.trigger.down or hand.primary.down):
             return []
         if hand.grab.pressed:

@@ -46,6 +46,11 @@ class HandInput:
         return isinstance(self.device, TrackedHand) or self.device.stick is None
 
     @property
+    def has_press(self) -> bool:
+        """Whether a button that acts on what the hand points at went down on this frame."""
+        return self.grab.pressed or self.trigger.pressed or self.primary.pressed
+
+    @property
     def fingertip(self) -> Vector:
         """The point that pokes a panel: the index finger's tip, or the controller's nose [m]."""
         if isinstance(self.device, TrackedHand):

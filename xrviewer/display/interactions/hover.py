@@ -48,8 +48,7 @@ class Hover:
     def update(self, hand: HandInput, rig: Rig, scene: SceneQueries, *, has_turn: bool) -> None:
         """Ask for a search of the scene, unless the hand is steady, presses nothing and does not have the turn."""
         aim, before = rig.pose(hand.aim.pose), self._searched_from
-        acts = hand.grab.pressed or hand.trigger.pressed or hand.primary.pressed
-        if has_turn or acts or before is None or not _is_steady(before, aim, rig.scale):
+        if has_turn or hand.has_press or before is None or not _is_steady(before, aim, rig.scale):
             self._pending, self._searched_from = (scene, rig.point(hand.grip.pose.position), aim, rig.scale), aim
             return
         self._searched_from = None

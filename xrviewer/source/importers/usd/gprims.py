@@ -109,17 +109,16 @@ class Gprims:
 
     def _solid(self, placed: PlacedPrim) -> tuple[Surface, Array]:
         """Read an analytic shape's surface and stamp, unless one of the same type and sizes has been read."""
-        prim, start = placed.prim, self._stage.start
-        sizes = [(name, str(prim.GetAttribute(name).Get(start))) for name in SIZES.intersection(placed.authored)]
+        sizes = ((name, str(self._stage.get(placed.prim, name))) for name in SIZES.intersection(placed.authored))
         if (key := (placed.kind, *sizes)) not in self._solids:
-            solid = Solid.read(self._stage, prim)
+            solid = Solid.read(self._stage, placed.prim)
             self._solids[key] = solid.surface, solid.matrix[None]
         return self._solids[key]
 
     def _plain_paint(self, placed: PlacedPrim) -> Paint | None:
         """Return the paint of an unbound prim if all that it inherits is its own single display colour, as is usual."""
         if placed.inherited == _COLOUR_ALONE and _COLOUR in placed.authored:
-            value = placed.prim.GetAttribute(_COLOUR).Get(self._stage.start)
+            value = self._stage.get(placed.prim, _COLOUR)
             if isinstance(value, Vt.Vec3fArray) and len(value) == 1:
                 return Paint(0, np.frombuffer(bytes(value) + _OPAQUE, np.float32)[None])
         return None
