@@ -7,6 +7,7 @@ to go through, and holds Python's lock meanwhile. So the strings are packed into
 from __future__ import annotations
 
 import itertools
+import time
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -16,13 +17,16 @@ import numpy as np
 from xrviewer.shared.geometry.spatial import Array
 from xrviewer.shared.protocol.scene import PrimTreeChunk
 
-_HASHED_AT_ONCE = 4096  # Other threads can run between batches.
+_HASHED_AT_ONCE = 4096
+_REST = 0.001  # Between batches [s]. With none, a frame would wait for Python's lock after each GL call.
 
 
 def hashes_of(paths: Sequence[str]) -> Array:
     """The hash of each path, as `PathIndex` needs them."""
     hashes = np.empty(len(paths), np.int64)
     for first in range(0, len(paths), _HASHED_AT_ONCE):
+        if first:
+            time.sleep(_REST)
         batch = slice(first, first + _HASHED_AT_ONCE)
         hashes[batch] = list(map(hash, paths[batch]))
     return hashes

@@ -53,11 +53,11 @@ class Navigation:
         self.headset = headset
         self.recentre()
 
-    def begin(self, replica: SceneReplica) -> None:
+    def begin(self, scene_view: SceneView) -> None:
         """Switch to a scene that has started to arrive."""
         if (old := self.scene_view).replica.is_complete:
             self._before = old.replica.scene.options.scene, old.partition_name, old.layout.is_overview
-        self._adopt(SceneView(replica))
+        self._adopt(scene_view)
 
     def plan_arrival(self) -> Arrival:
         """Assemble the scene that has arrived, and find the user's place. It changes nothing, so any thread may do it.

@@ -186,7 +186,7 @@ class Session:
                 self.ranker.forget()
                 for side in Side:
                     self.interactor.teleoperate(side, None)
-                self._worker.start(partial(SceneReplica, message), self.navigation.begin)
+                self._worker.start(lambda: SceneView(SceneReplica(message)), self.navigation.begin)
             case SceneComplete() if replica.is_complete:  # Only some pieces have changed, so the user stays put.
                 self._worker.start(lambda: SceneView(replica, replica.assemble()), self._revise)
             case SceneComplete():

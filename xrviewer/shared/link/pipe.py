@@ -6,6 +6,7 @@ import itertools
 import logging
 import sys
 import threading
+import time
 from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,7 +18,7 @@ from msgspec.structs import replace
 from xrviewer.shared.protocol.codec import from_msgpack, to_buffers
 from xrviewer.shared.protocol.dynamic_geometry import DeltaEncoder, DynamicGeometry, restored
 from xrviewer.shared.protocol.messages import Input, Snapshot
-from xrviewer.shared.protocol.scene import Scene
+from xrviewer.shared.protocol.scene import PrimTreeChunk, Scene
 
 from .parts import BodyPaths, parts_of, with_paths
 
@@ -31,6 +32,7 @@ LARGEST_MESSAGE = 2**30
 """The most that one message may hold [bytes]."""
 
 _PIPE_BYTES = 2**20  # A reader takes the GIL each time that it has emptied the pipe, whose default size is 64 KiB.
+_REST = 0.004  # After decoding thousands of strings [s]. With none, a frame would wait for the GIL after each GL call.
 
 
 class Mailbox:
@@ -105,7 +107,9 @@ class Pipe:
         try:
             with suppress(OSError), reader:
                 for data in _frames(reader):
-                    if isinstance(message := from_msgpack(data, next(kinds)), BodyPaths):
+                    if isinstance(message := from_msgpack(data, next(kinds)), BodyPaths | PrimTreeChunk):
+                        time.sleep(_REST)
+                    if isinstance(message, BodyPaths):
                         paths += message.paths
                         continue
                     if isinstance(message, Scene) and paths:

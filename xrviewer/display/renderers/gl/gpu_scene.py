@@ -70,16 +70,8 @@ class GpuScene:
 
     def bind(self) -> None:
         """Upload whatever has moved since the last call, and bind the vertex array and the tables."""
-        replica = self.replica
-        if self._moves != replica.moves:
-            self._moves = replica.moves
-            self._nodes.move(replica.interpolated)
-            for key, moved in replica.deformed.items():
-                vertices = np.hstack([moved, replica.meshes[key].vertices[:, 6:]])
-                self.vertices.write(self.mesh_table.item(key, 2) * VERTEX_BYTES, vertices)
-            if (colours := replica.colours) is not self._uploaded_colours:
-                self._uploaded_colours = colours
-                self._colours.fill(np.asarray(colours, np.float32))
+        if self._moves != self.replica.moves:
+            self._upload_moves()
         GL.glBindVertexArray(self.vertex_array)
         tables = self.instances.table, self._nodes.matrices, self._materials, self._colours, self.vertices, self.indices
         for binding, table in zip((0, 1, 2, 5, 6, 7), tables, strict=True):
@@ -95,6 +87,16 @@ class GpuScene:
         self.filter.close()
         GL.glDeleteTextures([texture.name for texture in self._textures.values()])
         GL.glDeleteVertexArrays(1, [self.vertex_array])
+
+    def _upload_moves(self) -> None:
+        replica, self._moves = self.replica, self.replica.moves
+        self._nodes.move(replica.interpolated)
+        for key, moved in replica.deformed.items():
+            vertices = np.hstack([moved, replica.meshes[key].vertices[:, 6:]])
+            self.vertices.write(self.mesh_table.item(key, 2) * VERTEX_BYTES, vertices)
+        if (colours := replica.colours) is not self._uploaded_colours:
+            self._uploaded_colours = colours
+            self._colours.fill(np.asarray(colours, np.float32))
 
     def _load_revision(self) -> Iterator[bool]:
         """Upload the present revision, then the next one's arrivals. Yields True after each step, False when idle."""
@@ -153,7 +155,9 @@ class GpuScene:
         self.instances, self.texture_table = GpuInstances(replica), TextureTable(replica.materials, index_counts)
         opaque = {piece.key for piece, texture in self._textures.items() if texture.is_opaque}
         yield from self.instances.upload(self.mesh_table, opaque, self.texture_table.materials)
-        self.revision, self._moves = replica.revision, -1
+        self._upload_moves()  # The first frame that draws the scene has enough else to do.
+        yield True
+        self.revision = replica.revision
 
 
 class _GpuTexture:
