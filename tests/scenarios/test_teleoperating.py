@@ -44,6 +44,15 @@ def test_a_link_trails_by_under_30_mm_and_settles_within_5_mm_and_2_degrees(simu
     assert degrees_between(operator.link.orientation, operator.target.orientation) < 2
 
 
+def test_a_soft_arm_does_not_ring_after_a_sudden_move(simulate):
+    operator = Operator(simulate(), "Hand").squeeze()
+    operator.move((-0.06, 0, -0.06), speed=7)
+    operator.xr.run(0.6)
+    for _ in range(6):
+        operator.xr.run(0.1)
+        assert distance(operator.link.position, operator.target.position) < 0.007
+
+
 def test_letting_go_is_a_clutch_and_a_lost_hand_moves_nothing(panda):
     xr, hand, start = panda.xr, panda.hand, panda.link.position
     panda.let_go()
@@ -161,6 +170,20 @@ def test_a_dexterous_hand_pinches_and_curls_as_the_tracked_fingers_do(
     xr.right.curl = 1
     xr.run(1)
     assert xr.joint(last)[0][0] > straight + 0.5
+
+
+def test_choosing_a_finger_or_a_lone_jaw_teleoperates_its_hand(simulate):
+    for scene, finger, hand, joint in [
+        ("playground", "LeftFinger", "Hand", "LeftJaw"),
+        (real_urdf("urdf/z1.urdf"), "gripperMover", "gripperStator", "jointGripper"),
+    ]:
+        xr = simulate(scene)
+        operator, bodies = Operator(xr, finger), xr._session.scene_view.replica.body_index
+        assert xr._session.interactor.hands[1].teleop.body == bodies[path_of(xr, hand)]
+        operator.close_gripper(0)
+        opened = xr.joint(joint)[0][0]
+        operator.close_gripper(1)
+        assert abs(xr.joint(joint)[0][0] - opened) > 0.02
 
 
 def test_what_cannot_be_teleoperated_is_refused_with_the_reason_and_teleoperation_ends(simulate):

@@ -127,7 +127,7 @@ def export(
     up_axis: Up = None,
     meters_per_unit: Unit = None,
 ) -> None:
-    """Write a recording as animated USD or Foxglove's messages, or its kept episodes as a dataset."""
+    """Convert a recording. It becomes animated USD or Foxglove's messages, or its kept episodes a dataset."""
     from xrviewer.source.export import exporting  # noqa: PLC0415
 
     with ExitStack() as cleanup:

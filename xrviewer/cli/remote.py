@@ -50,7 +50,7 @@ def serve(
     solver: Solver = "auto",
     pose: StartPose = None,
 ) -> None:
-    """Simulate a scene with no display until Ctrl-C, for people to attach to."""
+    """Simulate a scene for people to attach to. It needs no display, and runs until Ctrl-C."""
     options = scene_options(
         scene, variant, make_dynamic, partition_by, device, control_hook, record, solver=solver, pose=pose, live=True
     )
@@ -92,7 +92,7 @@ def attach(
     record: Record = None,
     passthrough: Passthrough = False,
 ) -> None:
-    """Stand inside a simulation that is being served, here or on a machine that SSH reaches."""
+    """Stand inside a served simulation. It can be here, or on a machine that SSH reaches."""
     size = parse_eye_size(eye_size)
     settings = display_settings(
         headset, renderer, partition, not no_mirror, size, frames, screenshot, report, passthrough

@@ -6,10 +6,11 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from tests.person import centre_of, where
+from tests.operators import Operator
+from tests.person import centre_of, degrees_between, distance, where
 from tests.stages import BLUE, FLOOR, GREEN, RED, body, in_partition, marker, placed, prim
 from xrviewer.display.desktop.desktop import Desktop
-from xrviewer.display.mirror.events import Dropped, Key
+from xrviewer.display.mirror.events import Cursor, Dropped, Key, Wheel
 
 
 @pytest.fixture
@@ -73,3 +74,34 @@ def test_the_spectator_glides_after_the_head_and_the_free_camera_shows_it(stand_
     with_head = show(Key("5", True))
     xr.head.position += (0, 0, 50)
     assert (np.abs(show().astype(int) - with_head).max(axis=2) > 30).sum() > 100
+
+
+def test_a_teleoperated_link_follows_the_cursor_and_the_wheel_and_f_closes_its_gripper(simulate, desktop_of):
+    xr = simulate(eye_size=(32, 32))
+    operator = Operator(xr, "Hand")
+    xr.head.position = operator.link.position + (0, -1, 0)
+    xr.head.look_at(operator.link.position)
+    desktop, show = desktop_of(xr)
+
+    def after(*events):
+        for event in events:
+            show(event)
+        desktop._window.is_visible = False  # Drawing is slow.
+        xr.run(0.7)
+        desktop._window.is_visible = True
+        return operator.link
+
+    start = after(Cursor(160, 120), Key("mouse0", True))
+    dragged, ray = after(Cursor(150, 130)), desktop._picture.ray(150, 130)
+    assert distance(dragged.position, start.position) > 0.04
+    assert distance(dragged.position, ray.position + ray.forward * distance(start.position, ray.position)) < 0.01
+    assert degrees_between(dragged.orientation, start.orientation) < 2
+    pulled = after(Wheel(-2))
+    assert pulled.position[1] - dragged.position[1] == pytest.approx(-0.04, abs=0.005)
+    turned = after(Key("left_shift", True), Wheel(3))
+    assert degrees_between(turned.orientation, pulled.orientation) > 10
+    assert distance(turned.position, pulled.position) < 0.005
+
+    opened = xr.joint("LeftJaw")[0][0]
+    assert distance(after(Key("mouse0", False), Cursor(200, 60), Key("f", True)).position, turned.position) < 0.005
+    assert abs(xr.joint("LeftJaw")[0][0] - opened) > 0.01

@@ -32,7 +32,7 @@ from xrviewer.shared.protocol.input import Controller
 from .cameras import Cameras
 from .clip import ClipRecorder
 from .keyboard import Keyboard
-from .mouse_controller import MouseController, walked
+from .mouse_controller import MouseController, MouseTeleop, walked
 from .picture import MirrorPicture
 
 log = logging.getLogger("xrviewer")
@@ -63,7 +63,7 @@ class Desktop:
         self._window, self._session, self._review = window, session, drawer.review
         self._ui = Ui(_EM, has_keyboard=True)
         self._keys = Keyboard()
-        self._mouse = MouseController()
+        self._mouse, self._mouse_teleop = MouseController(), MouseTeleop()
         self._picture = MirrorPicture(drawer, session.interactor, self.cameras)
         self._readback, self._clip = Readback(), ClipRecorder(drawer, session.notifications.notify)
         self._shows_panel = True
@@ -103,10 +103,16 @@ class Desktop:
         control = interactor.hands[side]
         in_view = headset.head.inverse() @ interactor.rig.tracked(ray) if ray else Pose()
         head = headset.head = walked(headset.head, keys, dt)
-        if keys.wheel and not control.grab and interactor.comfort.locomotion:
+        is_dragging = control.grab or (control.teleop and control.teleop.is_engaged)
+        if keys.wheel and not is_dragging and interactor.comfort.locomotion:
             interactor.zoom(_ZOOM**keys.wheel)
         held_at = head.apply(_HELD_AT * (1 if side else -1, 1, 1))
-        headset.devices[side] = self._mouse.read(keys, head @ in_view, held_at, control, now)
+        aim = head @ in_view
+        if control.teleop and control.touch.point is None:
+            link = interactor.rig.tracked(control.teleop.target).position
+            headset.devices[side] = self._mouse_teleop.read(keys, aim, held_at, link)
+        else:
+            headset.devices[side] = self._mouse.read(keys, aim, held_at, control, now)
 
     def after_drawing(self, frame: Frame, eyes: Target | None) -> None:
         """Draw the mirror's image and start reading it back, if the window is visible and an image is due."""

@@ -33,6 +33,7 @@ _PHASE_COLOURS = {
     Phase.DIVERGED: theme.BAD,
     Phase.BLOCKED: theme.BAD,
 }
+_PHASE_WORDS = {phase: "preparing" for phase in Phase if phase.is_pending} | {Phase.UNAVAILABLE: "no physics"}
 
 
 class Page(Protocol):
@@ -76,8 +77,9 @@ class TabbedPanel:
         imgui.text_unformatted(
             printable(" / ".join(filter(None, (scene_view.replica.scene.name or "xrviewer", place))))
         )
-        imgui.same_line(imgui.get_cursor_pos_x() + imgui.get_content_region_avail().x - imgui.calc_text_size(phase).x)
-        imgui.text_colored(_PHASE_COLOURS.get(phase, theme.WAITING), phase)
+        words = _PHASE_WORDS.get(phase, phase)
+        imgui.same_line(imgui.get_cursor_pos_x() + imgui.get_content_region_avail().x - imgui.calc_text_size(words).x)
+        imgui.text_colored(_PHASE_COLOURS.get(phase, theme.WAITING), words)
         imgui.spacing()
         self._review_page.ask_for_text(ui)
         if ui.prompt:

@@ -219,12 +219,12 @@ class Ui:
     ) -> float | None:
         """Draw a slider that shows `text`, and return its new value while it is being dragged."""
         self.label(label)
-        self._filled_bar(_share(value, low, high, logarithmic=logarithmic))
+        self._filled_bar(_share(value, low, high, logarithmic=logarithmic), text)
         # Dear ImGui's own handle would cover the text, so the bar behind stands for it. Unseen, it widens both ends.
         for part in _SLIDER_PARTS:
             imgui.push_style_color(part, (0, 0, 0, 0))
         flags = _SLIDER_FLAGS | imgui.SliderFlags_.logarithmic * logarithmic
-        changed, value = imgui.slider_float(f"##{label}", value, low, high, text.replace("%", "%%"), flags)
+        changed, value = imgui.slider_float(f"##{label}", value, low, high, "", flags)
         imgui.pop_style_color(len(_SLIDER_PARTS))
         return value if self._placed(label, changed) else None
 
@@ -289,18 +289,18 @@ class Ui:
         imgui.same_line(max(0.36 * imgui.get_window_width(), imgui.get_item_rect_size().x + 0.5 * self.em))
         imgui.set_next_item_width(-1)
 
-    def _filled_bar(self, share: float) -> None:
-        """Draw a bar where the next widget will be, filled from the left."""
-        low, drawing, rounding = (
-            imgui.get_cursor_screen_pos(),
-            imgui.get_window_draw_list(),
-            imgui.get_style().frame_rounding,
-        )
+    def _filled_bar(self, share: float, text: str) -> None:
+        """Draw a bar where the next widget will be, filled from the left, with text clear of the filling's edge."""
+        low, drawing = imgui.get_cursor_screen_pos(), imgui.get_window_draw_list()
+        rounding, padding = imgui.get_style().frame_rounding, imgui.get_style().frame_padding
         width, bottom = imgui.calc_item_width(), low.y + imgui.get_frame_height()
         is_hovered = imgui.is_mouse_hovering_rect(low, (low.x + width, bottom))
         colours = (theme.HOVERED, theme.ACCENT_HOVERED) if is_hovered else (theme.RAISED, theme.ACCENT)
         for colour, right in zip(colours, (width, max(share * width, rounding)), strict=True):
             drawing.add_rect_filled(low, (low.x + right, bottom), imgui.get_color_u32(imgui.ImVec4(*colour)), rounding)
+        x = max(width - imgui.calc_text_size(text).x - padding.x, padding.x)
+        x = padding.x if x - padding.x < share * width < width - padding.x / 2 else x
+        drawing.add_text((low.x + x, low.y + padding.y), imgui.get_color_u32(imgui.Col_.text), text)
 
     def _upload_image(self) -> None:
         pixels, self._image = self._image, None

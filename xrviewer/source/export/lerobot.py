@@ -23,7 +23,7 @@ try:
     import pyarrow as pa
     from pyarrow import parquet
 except ImportError:
-    raise RecordingError("The lerobot format needs PyArrow. Install it with: pip install xrviewer[lerobot]") from None
+    raise RecordingError("The lerobot format needs PyArrow. Install it with: pip install pyarrow") from None
 
 _DATA = "data/chunk-{chunk_index:03d}/file-{file_index:03d}.parquet"
 _FILES_A_CHUNK = 1000

@@ -80,7 +80,7 @@ class StageRunner(LiveTimeline):
             return self.stopped
         if not self.loaded.description.bodies:
             return Phase.UNAVAILABLE, "This stage has no rigid bodies. --make-dynamic gives it some."
-        return super().phase if self.physics else (Phase.READY, "The stage is open, and physics is about to attach.")
+        return super().phase if self.physics else (Phase.READY, "The stage is open, and physics is about to start.")
 
     @property
     def stepping(self) -> tuple[int, int, bool]:

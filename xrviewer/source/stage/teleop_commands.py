@@ -49,6 +49,7 @@ def teleop(
         raise Rejected(f"{body} follows its animation, so a hand cannot move it.")
     names = gripper if isinstance(gripper, tuple) else (gripper,)
     axes = None if gripper is None else [axis for name in names for axis in _gripper_axes(runner, name)]
+    index = physics.teleop.link_for(index) if axes is None else index
     before, summary = physics.drives.state.servos.keys(), physics.teleop.prepare(index, axes)
     if runner.episode and physics.drives.state.servos.keys() != before:
         summary += " The drives that this has added are not among this episode's actions, so start it again."

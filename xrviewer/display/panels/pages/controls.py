@@ -22,8 +22,8 @@ _IN_THE_HEADSET = {
     "While teleoperating": {
         "Move the link": "squeeze, or curl the last three fingers",
         "Gripper": "trigger, or pinch",
-        "Start, keep": "A or X; Enter",
-        "Discard": "B or Y; Backspace",
+        "Start, keep": "A or X",
+        "Discard": "B or Y",
     },
 }
 _AT_THE_DESKTOP = {
@@ -43,6 +43,12 @@ _AT_THE_DESKTOP = {
         "Undo, redo": "Ctrl+Z, Ctrl+Y",
         "Screenshot": "P",
         "Save a video": "C, of the last 30 s",
+    },
+    "Teleoperating with the mouse": {
+        "Move the link": "drag; the wheel pushes",
+        "Turn it": "the same, with Shift",
+        "Gripper": "F",
+        "Episodes": "Enter starts and keeps; Backspace discards",
     },
 }
 

@@ -77,7 +77,8 @@ class TreePage:
             low, high = imgui.get_item_rect_min(), imgui.get_item_rect_max()
             if high.x - low.x > name_width + type_width + 1.5 * ui.em:
                 corner = (high.x - type_width - 0.4 * ui.em, low.y + 0.25 * ui.em)
-                imgui.get_window_draw_list().add_text(corner, imgui.get_color_u32(theme.DIM), replica.types[prim])
+                colour = imgui.get_color_u32(theme.TEXT if prim == selected else theme.DIM)
+                imgui.get_window_draw_list().add_text(corner, colour, replica.types[prim])
 
     def _expander(self, ui: Ui, tree: PrimTree, prim: int) -> None:
         x, y = 0.7 * ui.em * min(int(tree.depths[prim]), 10), imgui.get_cursor_pos_y()

@@ -33,6 +33,8 @@ _STUCK, _RESTART = 0.01, 0.4  # With more error [m], joints at their limits are 
 _SMOOTHING = 0.03  # Of the joints' wanted velocities [s].
 _LONGEST_LAG = 0.25  # [s]
 _TRIM_RATE = 4.0  # How fast a steady error, as from friction or a payload, is taken up [1/s].
+_QUICK = 0.2  # That rate is halved at this speed of the joints [rad/s].
+_SETTLING = 0.3  # The time constant with which a speed is forgotten [s].
 
 
 class Arm:
@@ -59,19 +61,24 @@ class Arm:
         sag = np.array([loads.holding(axis) for axis in axes]) / stiffness
         if not self._is_moving:
             self._wanted, self._velocities = kinematics.positions, np.zeros(len(axes))
+            self._recent_speed = 0.0
             self._trim, self._is_moving = targets - kinematics.positions - sag, True
         is_ours = np.array([axis not in frozen for axis in axes])
         change = self._solve(self._within_reach(target), is_ours) - self._wanted
         change /= max((np.abs(change) / [FRAME * axis.top_speed for axis in axes]).max(), 1.0)
         most_trim = np.array([loads.greatest(axis) + axis.friction for axis in axes]) / stiffness
-        self._trim = (self._trim + _TRIM_RATE * FRAME * (self._wanted - kinematics.positions)).clip(
-            -most_trim, most_trim
-        )
+        self._integrate(self._wanted - kinematics.positions, most_trim)
         self._wanted = self._wanted + change
         self._velocities += (change / FRAME - self._velocities) * FRAME / (FRAME + _SMOOTHING)
         lead = np.minimum(damping / stiffness, _LONGEST_LAG) * self._velocities
         rows = zip(axes, (self._wanted + lead + sag + self._trim).tolist(), strict=True)
         self._drives.steer({axis: value for axis, value in rows if axis not in frozen})
+
+    def _integrate(self, errors: Array, most_trim: Array) -> None:
+        """Take up steady errors. The error just after a quick move is the arm's inertia, and would cause windup."""
+        self._recent_speed = max(length(self._velocities), self._recent_speed * (1 - FRAME / _SETTLING))
+        rate = _TRIM_RATE / (1 + (self._recent_speed / _QUICK) ** 2)
+        self._trim = (self._trim + rate * FRAME * errors).clip(-most_trim, most_trim)
 
     def _within_reach(self, target: Pose) -> Pose:
         now = self._engine.pose(self._body)

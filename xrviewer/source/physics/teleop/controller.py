@@ -11,6 +11,7 @@ from xrviewer.source.physics.engine import PhysicsEngine
 from xrviewer.source.physics.joint_axes import JointAxis
 from xrviewer.source.physics.joint_drives import JointDrives
 
+from .fingers import palm_of
 from .operated_link import OperatedLink
 
 _FELT = 0.5  # The least rise in force that is felt [N].
@@ -24,6 +25,10 @@ class TeleopController:
         self._engine, self._drives = engine, drives
         self._links: dict[int, OperatedLink] = {}
         self._followed: dict[int, tuple[int, Hold]] = {}  # The number of the grip and its hold, by body.
+
+    def link_for(self, body: int) -> int:
+        """Return the link that is meant by a chosen body: the hand for one of its fingers, and otherwise the body."""
+        return palm_of(self._engine, self._drives.axes.of(self._engine.articulation_of[body]), body)
 
     def prepare(self, body: int, gripper: list[JointAxis] | None) -> str:
         """Power a body's robot for teleoperation, and return what will move. Raises `Rejected` if nothing would."""

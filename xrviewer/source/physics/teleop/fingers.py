@@ -51,6 +51,16 @@ def find_fingers(engine: PhysicsEngine, axes: list[JointAxis], body: int) -> lis
     return [finger for finger in fingers if _length(engine, finger) < _LONGEST]
 
 
+def palm_of(engine: PhysicsEngine, axes: list[JointAxis], body: int) -> int:
+    """Return the link at the end of the arm if a body is part of one of its fingers, or else the body itself."""
+    for axis in axes_above(axes, body)[1:]:
+        fingers = find_fingers(engine, axes, axis.joint.parent)
+        # A torso's only short branch is a neck.
+        if any(finger.axes[0] is axis for finger in fingers) and (len(fingers) > 1 or _JAW.search(axis.label)):
+            return axis.joint.parent
+    return body
+
+
 def _length(engine: PhysicsEngine, finger: Finger) -> float:
     joint, (body, point) = finger.axes[0].joint, finger.tip
     return length(engine.pose(body).apply(point) - engine.pose(joint.child).apply(joint.child_frame.position))
