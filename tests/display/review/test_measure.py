@@ -7,6 +7,7 @@ from scipy.spatial.transform import Rotation
 
 from tests.person import close, distance
 from tests.stages import BOX, FLOOR, TABLE, WEIGHTLESS, body, cube, mesh, prim
+from xrviewer.display.renderers.overlay import Overlay
 from xrviewer.display.review.gap import Surface, least_gap
 
 FRAME = 1 / 90
@@ -24,6 +25,19 @@ def press_on(xr, point, standing_at=(0.3, -1.2, 1.5)):
     xr.run(3 * FRAME)
     close(xr.right, 0)
     xr.run(3 * FRAME)
+
+
+@pytest.mark.parametrize("head", [(0, -1.5, 0.5), (0, -0.3, 2)], ids=["level", "from above"])
+def test_a_short_measurements_label_does_not_cover_it(stand_in, head):
+    xr, ends = stand_in(FLOOR), np.array([(-0.05, -0.03, 0.3), (0.05, 0.03, 0.36)])
+    xr.head.position = head
+    xr.head.look_at(ends.mean(axis=0))
+    xr.command("measure", a=ends[0], b=ends[1])
+    xr.run(FRAME)
+    xr._loop.review.draw_marks(overlay := Overlay())
+    (label,), to_head = overlay.labels, xr._session.interactor.world_head.inverse()
+    bottom = to_head.apply(label.position)[1] - label.line_height * (0.25 + len(label.text.splitlines()) / 2)
+    assert bottom > max(to_head.apply(end)[1] for end in ends)
 
 
 def test_two_points_give_their_distance_along_each_axis(stand_in):

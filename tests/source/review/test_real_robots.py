@@ -27,6 +27,9 @@ def test_a_real_robot_is_measured_cut_moved_and_opened_again(simulate, tmp_path,
     do(xr, "show_reach", path=hand)
     gap, reach = xr.status()["measurements"][0]["distance"], xr._loop.review.reach.reach
     assert reach.is_reached[tuple(((xr.body(hand).position - reach.corner) / reach.cell).astype(int))]
+    do(xr, "note", text="Here", position=xr.body(base).position + (0, 0, 0.06))
+    anchor = xr._session.review_state.notes[0].anchor
+    assert anchor.path != base and xr._loop.review.anchors.name(anchor) == base.rpartition("/")[2]
     do(xr, "section", point=xr.body(base).position + (0, 0, 0.06), normal=(0, 0, 1))
     assert len(xr._session.scene_view.filtered.cut_solids())
     do(xr, "move", path=base, position=(place := xr.body(base).position + (-2, 1, 0.1)), orientation=QUARTER_TURN)

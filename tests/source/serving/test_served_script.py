@@ -1,5 +1,6 @@
 """A Newton script that is served. It runs on a thread of the test's own, so that the test can look at it."""
 
+import socket
 import threading
 import time
 from contextlib import contextmanager
@@ -121,8 +122,9 @@ def test_a_pause_ends_with_the_last_person_who_could_lift_it(attach):
         wait(watcher, lambda: script.steps > steps + 5 and not watcher.status()["paused"], "the script to go on")
 
 
-def test_a_script_that_starts_paused_waits_for_its_first_person(attach):
+def test_a_script_that_starts_paused_waits_for_its_first_person(attach, capsys):
     with training(paused=True) as script:
+        assert f"xrviewer attach {socket.gethostname()}:train" in capsys.readouterr().out
         xr = attach("train")
         xr.run(0.2)
         assert script.steps == 0 and xr.command("resume")["accepted"]

@@ -73,7 +73,8 @@ class TabbedPanel:
     def draw(self, ui: Ui) -> None:
         """Draw the title, the tabs and the open page."""
         scene_view, phase = self._navigation.scene_view, self._navigation.scene_view.status.phase
-        place = "overview" if scene_view.layout.is_overview else scene_view.partition_name
+        is_above = scene_view.layout.is_overview and not self._navigation.is_walking
+        place = "overview" if is_above else scene_view.partition_name
         imgui.text_unformatted(
             printable(" / ".join(filter(None, (scene_view.replica.scene.name or "xrviewer", place))))
         )

@@ -36,6 +36,14 @@ class Anchors:
         found: Array = self._found(anchor.path or "")
         return found if anchor.point is None else found[anchor.copy : anchor.copy + 1]
 
+    def name(self, anchor: Anchor) -> str:
+        """What to call an anchor. A point on a body has the body's name, as a robot's meshes are seldom named well."""
+        replica, path = self.scene_view.replica, anchor.path or "a point"
+        if anchor.point is not None and len(found := self.instances(anchor)):
+            body = replica.instances.node.item(found.item()) - 1
+            path = replica.scene.bodies.paths[body] if 0 <= body < len(replica.scene.bodies.paths) else path
+        return path.rpartition("/")[2]
+
     def is_shown(self, anchor: Anchor) -> bool:
         """Whether an anchor is in a partition that the user sees."""
         partitions = self.scene_view.replica.instances.partition[self.instances(anchor)]

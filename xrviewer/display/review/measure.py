@@ -239,7 +239,7 @@ class MeasureTool:
         if self._session.is_scripted or not 0 <= now - since < _READING_SECONDS:
             along = f"\n{along_axes(offset)}" if has_axes else ""
             text, _ = self._texts[key] = in_units(gap.distance) + along, now
-        add_label(overlay, text, (gap.a + gap.b) / 2, self._session.interactor.world_head.position)
+        add_label(overlay, text, (gap.a + gap.b) / 2, self._session.interactor.world_head.position, offset)
 
 
 def _plain(measurement: Measurement) -> object:

@@ -32,7 +32,8 @@ class Review:
     """A session's review tools. The chosen one is in the user's main hand and the mouse, and the other hand is free."""
 
     def __init__(self, session: Session) -> None:
-        self.session, anchors = session, Anchors(session.navigation)
+        self.session = session
+        self.anchors = anchors = Anchors(session.navigation)
         self.measure, self.section = MeasureTool(session, anchors), SectionTool(session)
         self.move, self.notes = MoveTool(session, anchors), NoteTool(session, anchors)
         self.reach, self._visibility = ReachDisplay(session), Visibility(session)

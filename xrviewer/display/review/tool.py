@@ -12,7 +12,7 @@ from xrviewer.display.interactions.hand_control import HandControl
 from xrviewer.display.interactions.queries import Hit
 from xrviewer.display.renderers.overlay import Label, Overlay
 from xrviewer.display.session.source_client import Forward
-from xrviewer.shared.geometry.spatial import Pose, Vector, Z, length, vector
+from xrviewer.shared.geometry.spatial import ZERO, Pose, Vector, Y, facing, length, rotate, vector
 from xrviewer.shared.protocol.commands import Rejected, number
 from xrviewer.shared.protocol.input import Button
 from xrviewer.shared.protocol.rig import Rig
@@ -21,6 +21,7 @@ Commands = dict[str, Callable[..., Forward | None]]
 
 _WITHIN_REACH = 0.12  # [m]
 _CLICK_FRAMES = 3  # The mouse's click is a squeeze, and then within this many frames a trigger.
+_MOST_CLEARANCE = 2.0  # Of a label, in lines of text.
 _TEXT_ANGLE = 0.032  # A line's height over its distance.
 
 
@@ -91,7 +92,12 @@ def point_of(value: object, name: str) -> Vector:
     raise Rejected(f"{name} must be three finite numbers, not {value!r:.100}.")
 
 
-def add_label(overlay: Overlay, text: str, position: Vector, seen_from: Vector) -> None:
-    """Add text just above a point, at a size that can be read from `seen_from`."""
-    height = _TEXT_ANGLE * length(position - seen_from)
-    overlay.labels.append(Label(text, position + (0.9 + 0.5 * text.count("\n")) * height * Z, height))
+def add_label(overlay: Overlay, text: str, position: Vector, seen_from: Vector, line: Vector = ZERO) -> None:
+    """Add text just above a point, at a size that can be read from `seen_from`.
+
+    If the point is the middle of a `line` that looks short, the text is above all of that.
+    """
+    height, up = _TEXT_ANGLE * length(position - seen_from), rotate(facing(position - seen_from), Y)
+    top = abs(float(line @ up)) / 2
+    clearance = max(min(top, 2 * _MOST_CLEARANCE * height - top), 0.0)  # It returns to the middle as the line grows.
+    overlay.labels.append(Label(text, position + (clearance + (1.1 + 0.5 * text.count("\n")) * height) * up, height))

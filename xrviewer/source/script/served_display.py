@@ -18,6 +18,7 @@ class ServedDisplay(PacedDisplay):
         super().__init__(realtime=realtime)
         self.server, self.is_open = Server(name, allows_files=allows_files), True
         self._has_been_joined = False
+        print(self.server.invitation, flush=True)  # noqa: T201  A script has seldom set up logging.
 
     @property
     def is_watched(self) -> bool:

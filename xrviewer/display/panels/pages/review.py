@@ -42,8 +42,8 @@ class ReviewPage:
             if pressed := ui.buttons("Restore", "Discard", lit="Restore"):
                 self._request(f"{pressed.lower()}_edits")
             imgui.separator()
-        if pressed := ui.buttons(*map(str.title, self._panes), lit=review.tool_name.title()):
-            self._request("tool", name=pressed.lower())
+        if (chosen := ui.tabs(list(map(str.title, self._panes)), review.tool_name.title()).lower()) != review.tool_name:
+            self._request("tool", name=chosen)
         refusal = self._session.client.status.unavailable.get("write_layer")
         with ui.scrolling("pane", -imgui.get_frame_height_with_spacing()):
             if notification := self._session.notifications.recent:

@@ -17,7 +17,6 @@ from xrviewer.display.review.review import Review
 from xrviewer.display.scene.view_filter import VIEW_MODES
 from xrviewer.display.session.source_client import Request
 from xrviewer.shared.geometry.spatial import Vector, euler_of, from_euler
-from xrviewer.shared.protocol.review import Anchor
 
 _GRIDS = {"Off###grid": 0.0, "1 mm": 0.001, "1 cm": 0.01, "10 cm": 0.1}
 _ANGLES = {"Off###angle": 0.0, "5°": 5.0, "15°": 15.0, "45°": 45.0}
@@ -90,7 +89,8 @@ class MeasurePane(_Pane):
         rows = list(enumerate(zip(self._session.review_state.measurements, tool.gaps(), strict=True)))
         for index, (each, gap) in reversed(rows):
             is_open = index == (self._chosen if 0 <= self._chosen < len(rows) else len(rows) - 1)
-            text = f"{in_units(gap.distance) if gap else 'Gone'}   {_name(each.a)} to {_name(each.b)}"
+            ends = " to ".join(map(self._review.anchors.name, (each.a, each.b)))
+            text = f"{in_units(gap.distance) if gap else 'Gone'}   {ends}"
             if ui.item(text, index, selected=is_open):
                 self._chosen = index
             if not is_open:
@@ -202,11 +202,7 @@ class NotePane(_Pane):
             if (picture := picture_of(note)) is not None:
                 ui.image(picture, share=0.5)
             ui.text(note.text)
-            ui.text(f"On {_name(note.anchor)}, at {note.time:.2f} s", theme.DIM)
+            ui.text(f"On {self._review.anchors.name(note.anchor)}, at {note.time:.2f} s", theme.DIM)
             if ui.buttons("Remove"):
                 self._chosen = -1
                 self._request("remove_note", index=index)
-
-
-def _name(anchor: Anchor) -> str:
-    return anchor.path.rpartition("/")[2] if anchor.path else "a point"
