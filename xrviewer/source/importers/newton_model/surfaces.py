@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import hashlib
+from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
@@ -27,6 +29,11 @@ def pixels(texture: Any) -> Array | None:
         return None
     image = newton.utils.normalize_texture(image, flip_vertical=True, require_channels=True)
     return np.pad(image, ((0, 0), (0, 0), (0, 4 - image.shape[2])), constant_values=255)
+
+
+def digest(array: Array | None) -> Hashable:
+    """Return a key that only arrays with equal content share."""
+    return None if array is None else (array.shape, array.dtype.str, hashlib.sha256(array.ravel().data).digest())
 
 
 def unit_normals(points: Array, triangles: Array) -> Array:

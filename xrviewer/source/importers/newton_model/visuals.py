@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
 from functools import partial
@@ -12,15 +11,17 @@ import numpy as np
 
 from xrviewer.shared.geometry import shapes
 from xrviewer.shared.geometry.spatial import Array, pose_matrices
-from xrviewer.shared.protocol.scene import SHARED, Material, Mesh, Piece, Texture, TextureMap
+from xrviewer.shared.protocol.scene import SHARED, Material, Mesh, Piece, TextureMap
 from xrviewer.source.importers.loaded_scene import instance_pieces
 from xrviewer.source.physics.runtime import newton
 
 from . import surfaces
 from .axes import Axes
 from .paths import ModelPaths
+from .textures import ModelTextures
 
 _Type = newton.GeoType
+_MESHES = _Type.MESH, _Type.CONVEX_MESH
 _PLAIN, _FLOOR = 0, 1
 _ENDLESS = 500.0  # Half the side of an endless plane that is not level [m].
 _UNIT = (1.0, 1.0, 1.0)
@@ -64,9 +65,9 @@ class ModelVisuals:
         self._looks = looks or {}
         self._model, self._names, self._axes, self._partitions = model, names, axes, partitions
         self._meshes: list[Mesh] = []
-        self._textures: list[Texture] = []
+        self._textures = ModelTextures()
         self._materials = [Material(_PLAIN), Material(_FLOOR, roughness=0.9, is_floor=True)]
-        self._keys: dict[Hashable, Any] = {}  # By content: a mesh's range of keys, or a texture's or a material's key.
+        self._keys: dict[Hashable, Any] = {}  # By content: a mesh's range of keys, or a material's key.
         self._parts: dict[int, _Parts] = {}  # By the `id` of a `newton.Mesh` or a `Look`.
         self._first_colours = self.colours()  # A frame with no `ColourOverride` has these, whenever it is shown.
         self.show(shown)
@@ -76,7 +77,7 @@ class ModelVisuals:
         """The instances, after the textures, materials and meshes that they use."""
         materials = [self._materials[key] for key in np.union1d(self._ids[:, 1], (_PLAIN, _FLOOR))]
         used = dict.fromkeys(each.texture for material in materials for each in material.maps.values())
-        textures = [self._textures[key] for key in used]
+        textures = [self._textures.pieces[key] for key in used]
         return [*textures, *materials, *(self._meshes[key] for key in np.unique(self._ids[:, 0])), *self._instances]
 
     def show(self, shown: Array) -> None:
@@ -122,13 +123,16 @@ class ModelVisuals:
     def _forms(self, chosen: Array, kinds: Array, sizes: Array) -> tuple[list[_Form], Array]:
         """Return the different forms that some shapes have, and the index of each shape's form."""
         sources, looks = self._model.shape_source, self._looks
-        forms, numbers, form_of = list[_Form](), dict[Hashable, int](), []
+        distinct, numbers, form_of = list[Any](), dict[Hashable, int](), []
         for shape, kind, size in zip(chosen.tolist(), kinds.tolist(), zip(*sizes.T.tolist(), strict=True), strict=True):
             look = looks.get(shape)
             if (key := (kind, size, id(look or sources[shape]))) not in numbers:
-                numbers[key] = len(forms)
-                forms.append((self._parts_of_look(look), _UNIT) if look else self._geometry(kind, size, sources[shape]))
+                numbers[key] = len(distinct)
+                distinct.append((look, kind, size, sources[shape]))
             form_of.append(numbers[key])
+        meshes = (mesh for look, kind, _, mesh in distinct if kind in _MESHES and mesh is not None and not look)
+        self._textures.read_files(mesh.texture for mesh in meshes if mesh.uvs is not None)
+        forms = [(self._parts_of_look(look), _UNIT) if look else self._geometry(*own) for look, *own in distinct]
         return forms, np.array(form_of, int)
 
     def _geometry(self, kind: int, size: tuple[float, ...], source: Any) -> _Form:
@@ -150,7 +154,7 @@ class ModelVisuals:
                 frustum = partial(shapes.frustum, 1.0, float(kind == _Type.CYLINDER), 2.0)
                 return self._cut(("frustum", kind), frustum), (x, x, y)
             case _Type.HFIELD:
-                key = _digest(source.data), source.hx, source.hy, source.min_z, source.max_z
+                key = surfaces.digest(source.data), source.hx, source.hy, source.min_z, source.max_z
                 return self._cut(key, lambda: surfaces.shape_of(surfaces.terrain(source)), is_solid=False), _UNIT
             case _Type.MESH | _Type.CONVEX_MESH if source is not None:
                 return self._parts_of_mesh(source), (x, y, z)
@@ -158,19 +162,19 @@ class ModelVisuals:
 
     def _parts_of_mesh(self, mesh: Any) -> _Parts:
         if id(mesh) not in self._parts:
-            texture = None if mesh.uvs is None else self._texture(mesh.texture, surfaces.pixels)
+            texture = None if mesh.uvs is None else self._textures.key_of(mesh.texture)
             transform = tuple(np.ravel(mesh.texture_transform).tolist())
             colour = None if texture is None else TextureMap(texture, uv_transform=transform)
             material = self._material(0.5 if mesh.roughness is None else mesh.roughness, mesh.metallic or 0, colour)
-            key = tuple(map(_digest, (mesh.vertices, mesh.indices, mesh.normals, mesh.uvs)))
+            key = tuple(map(surfaces.digest, (mesh.vertices, mesh.indices, mesh.normals, mesh.uvs)))
             self._parts[id(mesh)] = self._cut(key, partial(surfaces.shape_of, mesh), material, is_solid=False)
         return self._parts[id(mesh)]
 
     def _parts_of_look(self, look: Look) -> _Parts:
         if id(look) not in self._parts:
-            texture = self._texture(look.pixels, np.asarray)
+            texture = self._textures.key_of_pixels(look.pixels)
             material = self._material(look.roughness, look.metallic, None if texture is None else TextureMap(texture))
-            key = tuple(map(_digest, look.shape))
+            key = tuple(map(surfaces.digest, look.shape))
             self._parts[id(look)] = self._cut(key, lambda: look.shape, material, is_solid=False)
         return self._parts[id(look)]
 
@@ -184,25 +188,9 @@ class ModelVisuals:
             self._keys[key] = range(first, len(self._meshes))
         return [(mesh, material) for mesh in self._keys[key]]
 
-    def _texture(self, source: Any, load: Callable[[Any], Array | None]) -> int | None:
-        """Return the key of the texture that `load` makes of an image or a file's name, or None if it makes none."""
-        if source is None:
-            return None
-        if (name := (load, _digest(source) if isinstance(source, np.ndarray) else source)) not in self._keys:
-            if (pixels := load(source)) is not None and (content := _digest(pixels)) not in self._keys:
-                self._keys[content] = len(self._textures)
-                self._textures.append(Texture(len(self._textures), pixels, srgb=True))
-            self._keys[name] = None if pixels is None else self._keys[content]
-        return self._keys[name]  # type: ignore[no-any-return]
-
     def _material(self, roughness: float, metallic: float, colour: TextureMap | None) -> int:
         key: int = self._keys.setdefault((roughness, metallic, colour), len(self._materials))
         if key == len(self._materials):
             maps = {"colour": colour} if colour else {}
             self._materials.append(Material(key, roughness=roughness, metallic=metallic, maps=maps))
         return key
-
-
-def _digest(array: Array | None) -> Hashable:
-    """Return a key that only arrays with equal content share."""
-    return None if array is None else (array.shape, array.dtype.str, hashlib.sha256(array.ravel().data).digest())
