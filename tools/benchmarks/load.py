@@ -10,8 +10,11 @@ from . import stages
 _MEASURE = """
 import re, sys, time, xrviewer.api.lock_step
 simulate, start = xrviewer.simulate, time.perf_counter()
-simulate(sys.argv[1], eye_size=(32, 32)).eyes()
-print(time.perf_counter() - start, int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]) / 1024)
+xr = simulate(sys.argv[1], eye_size=(32, 32))
+read = time.perf_counter() - start
+xr.eyes()
+peak = int(re.search(r"VmHWM:\\s+(\\d+)", open("/proc/self/status").read())[1]) / 1024
+print(read, time.perf_counter() - start, peak)
 """
 
 
@@ -19,8 +22,8 @@ def measure(path):
     output = subprocess.run(
         [sys.executable, "-c", _MEASURE, path], stdout=subprocess.PIPE, text=True, check=True
     ).stdout
-    seconds, megabytes = map(float, output.split())
-    print(f"{path.stem:>20} {seconds:6.1f} s {megabytes:6.0f} MB", flush=True)
+    read, seconds, megabytes = map(float, output.split())
+    print(f"{path.stem:>20} {seconds:6.1f} s {megabytes:6.0f} MB, read in {read:.1f} s", flush=True)
     return seconds, megabytes
 
 

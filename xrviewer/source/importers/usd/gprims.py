@@ -109,7 +109,7 @@ class Gprims:
 
     def _solid(self, placed: PlacedPrim) -> tuple[Surface, Array]:
         """Read an analytic shape's surface and stamp, unless one of the same type and sizes has been read."""
-        sizes = ((name, str(self._stage.get(placed.prim, name))) for name in SIZES.intersection(placed.authored))
+        sizes = [(name, str(self._stage.get(placed.prim, name))) for name in placed.authored if name in SIZES]
         if (key := (placed.kind, *sizes)) not in self._solids:
             solid = Solid.read(self._stage, placed.prim)
             self._solids[key] = solid.surface, solid.matrix[None]

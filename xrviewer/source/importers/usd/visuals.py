@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -51,9 +52,9 @@ class StageVisuals:
         self._paths = {gprim.placed.index: gprim.placed.path for gprim in gprims.drawn}
         self._materials = gprims.materials
         self._meshes: list[Mesh] = []
-        self._parts: dict[tuple[Surface, bytes], list[_Part]] = {}
-        self._batches: list[tuple[Array, Array, Array]] = []
-        """The ids, matrices and colours of the instances so far."""
+        self._parts: dict[tuple[object, ...], list[_Part]] = {}
+        self._batches: list[tuple[Any, ...]] = []
+        """The instances so far, in the columns of `Instances`. An id that a batch's instances share is an int."""
         self._partition_index = partitions
         self._to_body = np.linalg.inv(square(pose_matrices(poses)))
         self._next_node = 1 + len(poses)
@@ -67,8 +68,8 @@ class StageVisuals:
         materials.append(Material(len(materials), (0.19, 0.19, 0.195), roughness=0.9, is_floor=True))
         matrix = np.diag([max(size / 200, 1.0)] * 3 + [1.0])
         matrix[2, 3] = height
-        ids = np.array([[len(self._meshes) - 1, len(materials) - 1, STATIC, SHARED, -1]], np.int32)
-        self._batches.append((ids, matrix[None], np.ones((1, 4))))
+        ids = len(self._meshes) - 1, len(materials) - 1, STATIC, SHARED, -1
+        self._batches.append((*ids, matrix[None], np.ones((1, 4))))
 
     def pieces(self) -> Iterator[Piece]:
         """Yield the textures, materials, meshes and instances, in that order."""
@@ -77,7 +78,9 @@ class StageVisuals:
         yield from self._meshes
         if not self._batches:
             return
-        ids, matrices, colours = map(np.concatenate, zip(*self._batches, strict=True))
+        *columns, stacks, tints = zip(*self._batches, strict=True)
+        counts, matrices, colours = np.array([*map(len, stacks)]), np.concatenate(stacks), np.concatenate(tints)
+        ids = np.column_stack([_joined(column, counts) for column in columns])
         usable = are_usable(matrices)
         for index in np.unique(ids[~usable, 4]).tolist():
             self._stage.warn(self._paths[index], f"{UNUSABLE}, so it is not drawn")
@@ -93,30 +96,27 @@ class StageVisuals:
         count = len(matrices)
         if not count or not len(gprim.surface.triangles):
             return
-        partitions = [self._partition_index[name] for name in placed.partitions]
-        ids = np.array([(0, 0, STATIC, partitions[0], placed.index)], np.int32)
-        if count > 1:
-            ids = ids.repeat(count, axis=0)
-            ids[:, 3] = np.repeat(partitions, len(gprim.stamps))
+        numbers = [self._partition_index[name] for name in placed.partitions.tolist()]
+        partitions = np.repeat(numbers, len(gprim.stamps)) if len(numbers) > 1 else numbers[0]
+        nodes: Array | int = STATIC
         if carrier:
             bodies = carrier[0] + np.arange(count) // (count // carrier[1])
-            ids[:, 2], matrices = 1 + bodies, self._to_body[bodies] @ matrices
+            nodes, matrices = 1 + bodies, self._to_body[bodies] @ matrices
         elif gprim.is_animated:
-            ids[:, 2], matrices = self._next_node + np.arange(count), np.broadcast_to(np.eye(4), matrices.shape)
+            nodes, matrices = self._next_node + np.arange(count), np.broadcast_to(np.eye(4), matrices.shape)
             self._next_node += count
             self.animated.append(gprim)
         parts = self._cut(gprim)
         for part in parts:
             paint = gprim.paint if part.subset is None else gprim.subsets[part.subset][1]
-            ids[:, 0], ids[:, 1] = part.mesh.key, paint.materials
             tints = paint.tints if len(paint.tints) == count else np.broadcast_to(paint.tints, (count, 4))
-            self._batches.append((ids.copy(), matrices, tints))
+            self._batches.append((part.mesh.key, paint.materials, nodes, partitions, placed.index, matrices, tints))
         if gprim.moving_points:
             self.deforming[gprim] = {part.mesh.key: part.vertices for part in parts}
 
     def _cut(self, gprim: Gprim) -> list[_Part]:
         surface = gprim.surface
-        key = (surface, b"|".join(faces.tobytes() for faces, _ in gprim.subsets))
+        key = (surface, *[faces.tobytes() for faces, _ in gprim.subsets])
         if key not in self._parts:
             owner = np.full(len(surface.triangles), -1)
             for number, (faces, _) in enumerate(gprim.subsets):
@@ -136,6 +136,15 @@ class StageVisuals:
             mesh = Mesh(len(self._meshes), vertices, local, surface.one_sided)
             self._meshes.append(mesh)
             yield _Part(mesh, subset, used)
+
+
+def _joined(column: Sequence[Array | int], counts: Array) -> Array:
+    """Join the batches' ids into one for each instance. A batch has one for all its `counts` instances, or an array."""
+    ids = np.array([each if isinstance(each, int) else 0 for each in column], np.int32).repeat(counts)
+    for each, end in zip(column, counts.cumsum().tolist(), strict=True):
+        if not isinstance(each, int):
+            ids[end - len(each) : end] = each
+    return ids
 
 
 def bounds(gprims: Iterable[Gprim], *, drawn: bool) -> Array:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from fnmatch import fnmatchcase
 from functools import lru_cache
@@ -14,6 +14,7 @@ from xrviewer.errors import SceneError
 from xrviewer.shared.geometry.spatial import Array
 
 from . import limits
+from .authored import AuthoredPrim, LocalTransform, read_prims
 from .stage import Stage
 
 PARTITION = "primvars:omni:scenePartition"
@@ -94,8 +95,7 @@ def walk(stage: Stage, partition_by: str | None) -> list[PlacedPrim]:
     """Every active prim, depth first."""
     walker = _Walker(stage, partition_by)
     root = PlacedPrim(stage.usd.GetPseudoRoot(), "/", None, stage.to_world[None], np.array([""], object))
-    for child in root.prim.GetFilteredChildren(_SCENE_PRIMS):
-        walker.visit(child, root, _SCENE_PRIMS)
+    walker.visit(Usd.PrimRange.Stage(stage.usd, _SCENE_PRIMS), root)
     if partition_by and not walker.matches:
         raise SceneError(f"No prim matches the partition pattern {partition_by!r}. Give one like '/World/envs/*'.")
     return walker.placed
@@ -107,25 +107,39 @@ class _Walker:
     def __init__(self, stage: Stage, partition_by: str | None) -> None:
         self.placed: list[PlacedPrim] = []
         self.matches: dict[str, str] = {}
-        self._stage, self._at_start = stage, UsdGeom.XformCache(stage.start)
+        self._stage = stage
         self._pattern = partition_by.rstrip("/").split("/") if partition_by else None
         self._instancers: list[Usd.Prim] = []
-        self._alike: dict[_Names, tuple[_Names, dict[object, bool]]] = {}  # Sharing these saves memory and time.
+        self._alike: dict[_Names, tuple[*_Names, dict[object, bool]]] = {}  # Sharing these saves memory and time.
 
-    def visit(self, prim: Usd.Prim, parent: PlacedPrim, predicate: object) -> None:
-        """Place a prim and its descendants under `parent`."""
+    def visit(self, prims: Iterable[Usd.Prim], root: PlacedPrim) -> None:
+        """Place whole subtrees, which are given depth first, under `root`."""
+        ancestors: list[PlacedPrim] = []
+        expanded = "//"  # The start of the paths under the last point instancer, which has placed what it uses.
+        for authored in read_prims(prims, self._stage.start):
+            if authored.path.startswith(expanded):
+                continue
+            above = authored.path.rpartition("/")[0]
+            while ancestors and ancestors[-1].path != above:
+                ancestors.pop().end = len(self.placed)
+            ancestors.append(placed := self._place(authored, ancestors[-1] if ancestors else root))
+            if "protoIndices" in placed.authored and placed.is_a(UsdGeom.PointInstancer):
+                self._expand(placed, UsdGeom.PointInstancer(placed.prim))
+                expanded = f"{placed.path}/"
+        for placed in ancestors:
+            placed.end = len(self.placed)
+
+    def _place(self, found: AuthoredPrim, parent: PlacedPrim) -> PlacedPrim:
+        prim, path, kind, schemas, authored, transform = found
+        if (alike := self._alike.get(names := (kind, schemas, authored, parent.inherited))) is None:
+            alike = self._alike[names] = kind, schemas, authored, _passed_down(parent.inherited, authored), {}
         placed = PlacedPrim(
-            prim, str(prim.GetPath()), parent, parent.matrices, parent.partitions, parent.motion, parent.drawn,
-            parent.blinks, parent.instancers, index=len(self.placed),
+            prim, path, parent, parent.matrices, parent.partitions, parent.motion, parent.drawn, parent.blinks,
+            parent.instancers, *alike, len(self.placed),
         )  # fmt: skip
         self.placed.append(placed)
-        kind, authored = prim.GetPrimTypeInfo(), tuple(prim.GetAuthoredPropertyNames())
-        names = kind.GetTypeName(), tuple(kind.GetAppliedAPISchemas()), authored, parent.inherited
-        if names not in self._alike:
-            self._alike[names] = (*names[:3], _passed_down(parent.inherited, authored)), {}
-        (placed.kind, placed.schemas, placed.authored, placed.inherited), placed.answers = self._alike[names]
-        if "xformOpOrder" in authored and placed.is_a(UsdGeom.Xformable):
-            self._move(placed, parent, UsdGeom.Xformable(prim))
+        if transform:
+            self._move(placed, parent, transform)
         if "purpose" in authored:
             placed.drawn &= self._stage.get(prim, "purpose", "default") in ("default", "render")
         if "visibility" in authored:
@@ -136,13 +150,7 @@ class _Walker:
         name = self._stage.get(prim, PARTITION) if PARTITION in authored else self._matched(placed)
         if isinstance(name, str):
             placed.partitions = np.full(len(placed.matrices), name, object)
-
-        if "protoIndices" in authored and prim.IsA(UsdGeom.PointInstancer):
-            self._expand(placed, UsdGeom.PointInstancer(prim))
-        else:
-            for child in prim.GetFilteredChildren(predicate):
-                self.visit(child, placed, predicate)
-        placed.end = len(self.placed)
+        return placed
 
     def _matched(self, placed: PlacedPrim) -> str | None:
         """The partition that the pattern gives this prim: its name or, if that is taken, its path."""
@@ -153,12 +161,14 @@ class _Walker:
             return None
         return parts[-1] if self.matches.setdefault(parts[-1], placed.path) == placed.path else placed.path
 
-    def _move(self, placed: PlacedPrim, parent: PlacedPrim, xformable: UsdGeom.Xformable) -> None:
-        local, resets = self._at_start.GetLocalTransformation(placed.prim)
+    def _move(self, placed: PlacedPrim, parent: PlacedPrim, transform: LocalTransform) -> None:
+        local, resets, varies = transform
         base = np.broadcast_to(self._stage.to_world, parent.matrices.shape) if resets else parent.matrices
         above = None if resets else parent.motion
-        local, varies = np.array(local).T, xformable.TransformMightBeTimeVarying()
-        placed.matrices = base @ local
+        placed.matrices, placed.motion = base @ local, None
+        if not (varies or above):
+            return
+        xformable = UsdGeom.Xformable(placed.prim)
         for op in xformable.GetOrderedXformOps() if varies else ():
             self._stage.varies(op.GetAttr())
 
@@ -167,7 +177,7 @@ class _Walker:
             matrices: Array = (above(time) if above else base) @ now
             return matrices
 
-        placed.motion = lru_cache(maxsize=1)(motion) if varies or above else None
+        placed.motion = lru_cache(maxsize=1)(motion)
 
     def _expand(self, placed: PlacedPrim, instancer: UsdGeom.PointInstancer) -> None:
         stage, prim = self._stage, placed.prim
@@ -203,7 +213,7 @@ class _Walker:
                 stage.warn(placed.path, f"its prototype {target} does not exist")
             elif len(chosen):
                 first, copies = len(self.placed), self._copies(placed, chosen, len(which), transforms, varies)
-                self.visit(prototype, copies, _SCENE_PRIMS if prototype.IsDefined() else _PROTOTYPE_PRIMS)
+                self.visit(_subtree(prototype), copies)
                 self.placed[first].parent = placed
         self._instancers.pop()
 
@@ -229,6 +239,14 @@ class _Walker:
             instancers=((placed.prim, numbers), *outer),
             inherited=None,  # A prototype's own ancestors are not walked.
         )
+
+
+def _subtree(prototype: Usd.Prim) -> Iterator[Usd.Prim]:
+    """Yield a point instancer's prototype, whatever its specifier, and then its descendants."""
+    predicate = _SCENE_PRIMS if prototype.IsDefined() else _PROTOTYPE_PRIMS
+    yield prototype
+    for child in prototype.GetFilteredChildren(predicate):
+        yield from Usd.PrimRange(child, predicate)
 
 
 def _passed_down(inherited: frozenset[str] | None, authored: tuple[str, ...]) -> frozenset[str] | None:
