@@ -8,6 +8,7 @@ The script shows 60 frames a second, and a dot at the user's right hand, which t
 import itertools
 import os
 import shlex
+import subprocess
 import sys
 import tempfile
 import time
@@ -18,7 +19,7 @@ import numpy as np
 import xrviewer
 from tests import remote
 
-from .probe import spread
+from .probe import EYE_SIZE, spread
 
 _RATE, _SECONDS, _LINK = 60, 10, (0.08, 0.02, 50e6)
 
@@ -87,10 +88,24 @@ def delays(xr):
         xr.run(0.2)
 
 
+def remote_xrviewer():
+    return f"PYTHONPATH={shlex.quote(os.environ['PYTHONPATH'])} {remote.XRVIEWER}"
+
+
+def attach_command(ssh):
+    """From launch to exit, for one frame of the whole scene, with nothing in any cache."""
+    options = "--headset", "simulated", "--no-mirror", "--eye-size", "{}x{}".format(*EYE_SIZE), "--frames", "1"
+    command = "xrviewer", "attach", "server:fleet", "--ssh", ssh, "--remote-xrviewer", remote_xrviewer(), *options
+    with tempfile.TemporaryDirectory() as cache:
+        start = time.perf_counter()
+        subprocess.run([sys.executable, "-m", *command], env=os.environ | {"XDG_CACHE_HOME": cache}, check=True)
+        print(f"  xrviewer attach: it has shown the scene and ended after {time.perf_counter() - start:.1f} s")
+
+
 def visit(ssh, title):
+    """A scripted person, who unlike the command compiles no shader and uploads nothing until the scene is there."""
     start = time.perf_counter()
-    command = f"PYTHONPATH={shlex.quote(os.environ['PYTHONPATH'])} {remote.XRVIEWER}"
-    xr = xrviewer.attach("server:fleet", ssh=ssh, remote_xrviewer=command, eye_size=(64, 64))
+    xr = xrviewer.attach("server:fleet", ssh=ssh, remote_xrviewer=remote_xrviewer(), eye_size=(64, 64))
     print(f"  {title}: the scene is there after {time.perf_counter() - start:.1f} s", end="")
     print(f" and {xr._link.bytes_received / 1e6:.1f} MB", end="")
     xr.eyes()
@@ -99,6 +114,7 @@ def visit(ssh, title):
 
 
 def measure(sshd):
+    attach_command(sshd.ssh(*_LINK))
     visit(sshd.ssh(*_LINK), "first attach").close()
     with visit(sshd.ssh(*_LINK), "second attach") as xr:
         xr._link.wants_physics_state, view = False, xr._session.scene_view
