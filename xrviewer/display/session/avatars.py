@@ -37,7 +37,7 @@ _PALM = [
     (FINGERS[0][1], HandJoint.PALM),
 ]
 _BONES = np.array([*_PALM, *(pair for finger in FINGERS for pair in pairwise(finger[1:]))])
-_PALM_SLIMMING = 0.72  # Blending the palm's capsules thickens them.
+_PALM_SLIMMING = 0.9  # Blending the palm's capsules thickens them.
 
 
 def colour_of(name: str) -> Rgba:

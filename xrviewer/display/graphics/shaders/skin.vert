@@ -21,17 +21,19 @@ vec4 capsule(vec3 point, Stroke stroke) {
     return vec4((point - ball.xyz) / apart, apart - ball.w);
 }
 
-vec4 blend(vec4 a, vec4 b, float width) {
-    float share = clamp(0.5 + (b.w - a.w) / (2 * width), 0.0, 1.0);
-    return mix(b, a, share) - vec4(0, 0, 0, width * share * (1 - share));
+// Fills the crease between two surfaces. It adds nothing where they face the same way, or every joint would swell.
+vec4 blend(vec4 a, vec4 b, float widest) {
+    float width = widest * max(distance(a.xyz, b.xyz), 1e-3);
+    vec2 share = clamp(0.5 + (b.w - a.w) / (2 * vec2(width, widest)), 0.0, 1.0);
+    return vec4(mix(b.xyz, a.xyz, share.y), mix(b.w, a.w, share.x) - width * share.x * (1 - share.x));
 }
 
 vec4 skin(vec3 point) {
     float size = strokes[0].start.w;
     vec4 palm = capsule(point, strokes[0]), finger = capsule(point, strokes[palm_count]);
-    for (int i = 1; i < palm_count; i++) palm = blend(palm, capsule(point, strokes[i]), 0.7 * size);
-    for (int i = palm_count + 1; i < strokes.length(); i++) finger = blend(finger, capsule(point, strokes[i]), 0.04 * size);
-    vec4 both = blend(palm, finger, 0.4 * size);
+    for (int i = 1; i < palm_count; i++) palm = blend(palm, capsule(point, strokes[i]), 0.8 * size);
+    for (int i = palm_count + 1; i < strokes.length(); i++) finger = blend(finger, capsule(point, strokes[i]), 0.08 * size);
+    vec4 both = blend(palm, finger, 0.5 * size);
     return vec4(normalize(both.xyz + 1e-9), both.w);
 }
 
