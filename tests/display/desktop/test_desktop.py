@@ -105,3 +105,18 @@ def test_a_teleoperated_link_follows_the_cursor_and_the_wheel_and_f_closes_its_g
     opened = xr.joint("LeftJaw")[0][0]
     assert distance(after(Key("mouse0", False), Cursor(200, 60), Key("f", True)).position, turned.position) < 0.005
     assert abs(xr.joint("LeftJaw")[0][0] - opened) > 0.01
+
+
+def test_a_closed_gripper_stays_closed_as_the_cursor_crosses_the_headsets_panel(simulate, desktop_of):
+    xr = simulate(eye_size=(32, 32))
+    Operator(xr, "Hand")
+    desktop, show = desktop_of(xr)
+    control, seen = xr._session.interactor.hands[1], []
+    show(Cursor(2, 2), Key("f", True), Key("f", False), Key("m", True))
+    desktop._window.is_visible = False  # Drawing is slow.
+    for cursor in (Cursor(2, 2), Cursor(160, 140), Cursor(2, 2)):
+        desktop._window.events.append(cursor)
+        for _ in range(4):
+            xr.run(1 / 90)
+            seen.append((control.touch.point is not None, control.teleop.hold.steering.closure))
+    assert set(seen) == {(False, 1.0), (True, 1.0)}

@@ -151,7 +151,8 @@ class HandControl:
     def _teleoperate(self, teleop: Teleop, hand: HandInput, context: HandContext) -> list[Intent]:
         self._hover.clear()
         self._read_turn(hand, context)
-        if not teleop.is_engaged and self._uses_panel(hand, context.panel_quad):
+        was_on_panel = self.touch.point is not None  # As the hand leaves, its trigger is still the panel's.
+        if not teleop.is_engaged and (self._uses_panel(hand, context.panel_quad) or was_on_panel):
             return self._pulse(0.3, 0.015) if self.touch.press.pressed else []
         body_pose = context.scene.body_pose(teleop.body)
         teleop.update(hand, context.rig, body_pose, is_clutched_by_other=context.has_free_fist)
