@@ -6,6 +6,7 @@ from hypothesis import strategies as st
 from tests.person import centre_of, hue, look, pixel_at, where
 from tests.stages import BLUE, GREEN, RED, cube, glowing, marker, mesh, painted, placed, prim
 from xrviewer.shared.geometry import polygons, shapes
+from xrviewer.source.importers.usd import authored
 
 SQUARES = [(x, 0, z) for z in (1, 2) for x in (-1, 0, 1)], [[0, 1, 4, 3], [1, 2, 5, 4]]
 LEFT, RIGHT = (-0.9, 0, 1.5), (0.9, 0, 1.5)
@@ -149,6 +150,19 @@ def test_nested_instances_share_one_mesh(stand_in):
     assert hues(xr, (-0.6, 0, 1), (0.6, 0, 2), (0, 0, 1.5), (0, 0, 0.05)) == ["r", "r", None, None]
     instances = xr._session.scene_view.replica.instances
     assert np.bincount(instances.mesh[instances.prim >= 0]).tolist() == [4]
+
+
+@pytest.mark.parametrize("batch", [1, 2, 256])
+def test_the_tree_has_an_instancers_used_prototypes_and_then_its_siblings(stand_in, monkeypatch, batch):
+    monkeypatch.setattr(authored, "_BATCH", batch)
+    used, unused = prim("Xform", "Used", cube("Cube", (0, 0, 0), 0.2)), cube("Unused", (0, 0, 0), 0.2)
+    layout = "rel prototypes = </Top/Row/Used>", "int[] protoIndices = [0]", "point3f[] positions = [(1, 0, 0)]"
+    row, sibling = prim("PointInstancer", "Row", *layout, used, unused), cube("Row2", (2, 0, 0), 0.2)
+    xr = stand_in(prim("Xform", "Top", placed((0, 0, 1)), row, sibling), cube("Last", (3, 0, 0), 0.2))
+    replica = xr._session.scene_view.replica
+    tree = {"/Top": 5, "/Top/Row": 4, "/Top/Row/Used": 4, "/Top/Row/Used/Cube": 4, "/Top/Row2": 5, "/Last": 6}
+    assert list(zip(replica.paths, replica.ends, strict=True))[:6] == list(tree.items())
+    assert replica.instances.matrix[:3, :, 3].tolist() == [[1, 0, 1], [2, 0, 1], [3, 0, 0]]
 
 
 def test_transforms_points_and_visibility_play_and_loop(stand_in):
