@@ -16,6 +16,7 @@ from xrviewer.display.video.encoder import RATE, VideoEncoder
 from xrviewer.errors import XRViewerError
 from xrviewer.shared.geometry.spatial import Array, Pose
 from xrviewer.shared.protocol.options import DisplaySettings, SceneOptions
+from xrviewer.source.recording.progress import progress_bar
 
 from .simulation import Simulation
 from .wearer import scripted_headset
@@ -62,8 +63,11 @@ def render_video(options: SceneOptions, path: Path, settings: DisplaySettings) -
     video = VideoEncoder((width, height))
     with closing(_Spectator(options, settings.partition, (width, height))) as replay:
         start, end = replay.status()["timeline"]
-        for time in np.arange(start, end + 0.5 / RATE, 1 / RATE)[: settings.frames].tolist():
-            video.add(replay.picture(time), time)
+        times = np.arange(start, end + 0.5 / RATE, 1 / RATE)[: settings.frames].tolist()
+        with progress_bar(f"Drawing {path.name}") as report:
+            for done, time in enumerate(times, 1):
+                video.add(replay.picture(time), time)
+                report(done / len(times))
     try:
         return video.save(path)
     except OSError as error:

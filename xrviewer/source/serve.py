@@ -41,7 +41,7 @@ class _Reporter:
                 log.warning("%s", text)
             case Snapshot(status) if status.phase not in (Phase.READY, Phase.PAUSED):
                 self._has_begun |= status.stage_generation > 0 and not status.phase.is_pending
-                if (progress := status.reason or "Physics is running.") != self._progress:
+                if (progress := status.summary) != self._progress:
                     log.info("%s", progress)
                     self._progress = progress
         self._server.send(message)

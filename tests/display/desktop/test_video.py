@@ -45,7 +45,7 @@ def test_a_recording_is_drawn_into_a_video_as_its_user_saw_it(stand_in, cli, tmp
     with stand_in(FLOOR, body("Box", (0, 0, 2), 0.3, painted(RED)), record=tmp_path / "run.mcap") as xr:
         xr.run(0.5)
     result = cli("replay", "run.mcap", "--video", "run.mp4", "--eye-size", "161x160")
-    assert result.returncode == 0, result.stderr
+    assert (result.returncode, result.stdout, result.stderr) == (0, "Wrote 0.5 s to run.mp4\n", "")
     frames = pictures(tmp_path / "run.mp4")
     heights = [centre_of(where(picture, RED))[1] for _, picture in frames[2:]]
     assert len(frames) == 16 and frames[-1][0] == pytest.approx(0.5) and frames[0][1].shape == (160, 162, 3)

@@ -222,7 +222,7 @@ def test_the_command_line_replays_and_exports(cli, tmp_path):
     result = cli(
         "replay", FORMAT_1, "--headset", "simulated", "--eye-size", "200x200", "--frames", 3, "--screenshot", "eyes.png"
     )
-    assert (result.returncode, result.stderr) == (0, "")
+    assert (result.returncode, result.stderr) == (0, "") and "Physics is running" not in result.stdout
     assert where(np.asarray(Image.open(tmp_path / "eyes.png")), RED).any()
     assert cli("export", FORMAT_1, "out.usdc").returncode == 0
     assert "already exists" in cli("export", FORMAT_1, "out.usdc").stderr

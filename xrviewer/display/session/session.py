@@ -255,5 +255,5 @@ class Session:
             self.interactor.let_go()
             if status.reason != before.reason:
                 status_log.warning("%s", status.reason)
-        elif status.reason != before.reason and status.phase is not Phase.READY:
-            status_log.info("%s", status.reason or "Physics is running.")
+        elif status.reason != before.reason and status.phase is not Phase.READY and not self.is_scripted:
+            status_log.info("%s", status.summary)

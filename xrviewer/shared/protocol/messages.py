@@ -109,6 +109,11 @@ class Status(Struct, frozen=True):
     scattered: dict[str, tuple[float, float]] = field(default_factory=dict)
     """How far a reset may move and turn each of some bodies [m, degrees], by their paths."""
 
+    @property
+    def summary(self) -> str:
+        """What the source is doing, as a line for the terminal."""
+        return self.reason or ("The replay is playing." if self.is_replay else "Physics is running.")
+
 
 class Snapshot(Struct, frozen=True, eq=False, tag="Snapshot"):
     """The moving parts of the scene at one time. A newer snapshot replaces one that is still waiting."""
