@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
+from functools import lru_cache, partial
 from pathlib import Path
 
 from xrviewer.display.graphics.target import Target, fitted
@@ -30,6 +30,7 @@ class _Replay(Simulation):
         self._size, self._times = size, open_recording(recording, warn=lambda _: None).times
         self._shown: int | None = None
         self._target: Target | None = None
+        self._inside = lru_cache(layout.inside)  # The renderer prepares itself anew for each new layout.
         self.command("pause")
 
     def picture(self, name: str, frame: int) -> Array:
@@ -43,7 +44,7 @@ class _Replay(Simulation):
         view = View(scene_view.camera_pose(camera), frustum, 1.0)
         request = replace(drawer.request([view]), head=view)
         if camera.partition not in (None, scene_view.layout.partition):
-            request = replace(request, layout=layout.inside(scene_view.replica, camera.partition))
+            request = replace(request, layout=self._inside(scene_view.replica, camera.partition))
         self._use_context()
         self._target = fitted(self._target, self._size)
         drawer.paint(request, lambda: None, self._target)
