@@ -177,12 +177,11 @@ def people():
             cleanup.enter_context(xrviewer.attach("bench", person=name, eye_size=(1400, 760), hands=name == "Ada"))
             for name in ("Ada", "Bo", "Cy")
         )
-        cube = xr.body("/World/Cube").position
         xr.head.position, xr.left.tracked, xr.right.tracked = (0, -1.5, 1.55), False, False
         xr.head.look_at((0, 0, 1.25))
-        for other, x in ((ada, -0.45), (bo, 0.75)):
+        for other, x in ((ada, -0.5), (bo, 0.55)):
             other.head.position, other.left.position = (x, -0.55, 1.55), (x - 0.2, -0.5, 1.15)
-            other.head.look_at(cube + (0, 0, 0.3))
+            other.head.look_at((-0.1, -0.5, 1.35))
         grab(ada, "/World/Cube")
         ada.right.move_to((-0.1, -0.3, 1.3), 0.6)
         bo.right.position = (0.6, -0.6, 1.2)

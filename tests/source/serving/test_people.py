@@ -78,7 +78,7 @@ def test_four_people_see_each_others_heads_names_and_rays(shop, attach):
     assert [labels(ada)[name][0] for name in ("Bo", "Cy")] == pytest.approx([-1, 0], abs=0.01)
     image = ada.eyes()[0]
     for x, name in zip((-1, 0, 1), ("Bo", "Cy", "Bo 2"), strict=True):
-        assert pixel_at(ada, image, (x, -1.6, 1.6)).argmax() == np.argmax(colour_of(name)[:3]), name
+        assert pixel_at(ada, image, (x, -1.6, 1.65)).argmax() == np.argmax(colour_of(name)[:3]), name
     ends = np.concatenate(HandFeedback(ada._session).overlay(in_headset=True).strokes)
     for name in ("Bo", "Cy"):
         own = ends[np.isclose(ends[:, 8:], colour_of(name)).all(axis=1)]

@@ -1,4 +1,4 @@
-"""Draws the hands in an overlay: models of controllers, and the skins of bare hands."""
+"""Draws the people in an overlay: models of heads and controllers, and the skins of bare hands."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from xrviewer.shared.geometry import shapes
 
 from .overlay import Overlay
 
-_MOST_MODELS = 8
+_MOST_MODELS = 16
 _QUARTER = np.linspace(0, np.pi / 2, 5)
 
 

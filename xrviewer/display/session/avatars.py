@@ -11,18 +11,18 @@ import numpy as np
 from xrviewer.display.graphics.model import Model
 from xrviewer.display.interactions.hands import HandInput, HandReader
 from xrviewer.display.renderers.overlay import Label, Overlay, Rgba, Skin
-from xrviewer.shared.geometry.spatial import Pose, Vector, Z, length, vector
+from xrviewer.shared.geometry.spatial import Array, Pose, Vector, Z, length
 from xrviewer.shared.protocol.input import FINGERS, HandJoint, InputSample, Side, TrackedHand
 from xrviewer.shared.protocol.messages import Person
 from xrviewer.shared.protocol.rig import Rig
 
 from .controller_model import buttons, controller_model
+from .head_model import head_model
 
 ACCENT: Rgba = (0.1, 0.62, 1.0, 1.0)
 CIRCLE = np.linspace(0, 2 * np.pi, 33)[:, None]
 
 _SKIN: Rgba = (0.72, 0.76, 0.84, 1.0)
-_PLASTIC: Rgba = (0.06, 0.065, 0.08, 1.0)
 _COLOURS: tuple[Rgba, ...] = (
     *((0.9, 0.35, 0.03, 1.0), (0.05, 0.55, 0.2, 1.0), (0.5, 0.2, 0.8, 1.0)),
     *((0.85, 0.12, 0.3, 1.0), (0.8, 0.65, 0.03, 1.0), (0.02, 0.5, 0.55, 1.0)),
@@ -80,9 +80,7 @@ def nose(hand: HandInput) -> Vector:
 def add_head(overlay: Overlay, head: Pose, rig: Rig, seen_from: Vector, colour: Rgba = _SKIN) -> None:
     """Add a head and its headset, unless the camera at `seen_from` is inside it."""
     if length(seen_from - rig.point(head.position)) > 0.25 * rig.scale:
-        overlay.ball(rig.point(head.apply(0.07 * Z)), 0.095 * rig.scale, colour)
-        left, right = (rig.point(head.apply(vector(x, 0, -0.02))) for x in (-0.05, 0.05))
-        overlay.segments(left, right, 0.048 * rig.scale, _PLASTIC)
+        overlay.models.append((head_model(colour), _to_world(head, rig), 1.0))
 
 
 def add_hand(overlay: Overlay, hand: HandInput, side: Side, rig: Rig, own: tuple[Model, Pose] | None = None) -> None:
@@ -96,8 +94,13 @@ def add_hand(overlay: Overlay, hand: HandInput, side: Side, rig: Rig, own: tuple
         overlay.skins.append(Skin(capsules, len(_PALM)))
         return
     model, pose = own or (controller_model(side), Pose(nose(hand), hand.aim.pose.orientation))
-    matrix = rig.pose(pose).matrix * (rig.scale, rig.scale, rig.scale, 1)
+    matrix = _to_world(pose, rig)
     overlay.models.append((model, matrix, opacity))
     held = {"squeeze": hand.grab, "trigger": hand.trigger, "primary": hand.primary, "menu": hand.menu}
     for name in () if own else (name for name, button in held.items() if button.down):
         overlay.ball(matrix[:3] @ (*buttons(side)[name], 1), 0.0075 * rig.scale, ACCENT)
+
+
+def _to_world(pose: Pose, rig: Rig) -> Array:
+    """The matrix of a model at a pose in tracking space, which gives it the person's size."""
+    return np.asarray(rig.pose(pose).matrix * (rig.scale, rig.scale, rig.scale, 1))
