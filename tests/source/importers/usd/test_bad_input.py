@@ -14,6 +14,7 @@ from xrviewer.source.importers.usd.reader import read_stage
 
 GOOD = cube("Good", (0, 0, 1))
 TRIANGLE = [(0, 0, 0), (1, 0, 0), (0, 1, 0)]
+BAD_OPS = [f'token xformOp:{op} = "x"\nuniform token[] xformOpOrder = ["xformOp:{op}"]' for op in ("scale", "shear")]
 
 
 def summarise(path, **options):
@@ -99,6 +100,12 @@ def test_a_file_that_cannot_be_opened_gets_one_message(cli, stage, tmp_path, nam
         prim("Cube", "Bad", 'string size = "big"'),
         prim("Mesh", "Bad", 'string points = "none"'),
         prim("SphereLight", "Bad", 'string inputs:intensity = "bright"'),
+        prim("DomeLight", "Bad", 'string inputs:intensity = "bright"'),
+        prim("DomeLight", "Bad", "float2 inputs:color = (1, 1)"),
+        prim("Camera", "Bad", 'string focalLength = "long"'),
+        prim("Points", "Bad", "point3f[] points = [(0, 0, 0)]", "float widths = 0.5"),
+        prim("PointInstancer", "Bad", "rel prototypes = </Good>", "float protoIndices = 0"),
+        *(prim("Xform", "Bad", op) for op in BAD_OPS),
     ],
 )
 def test_a_bad_prim_is_named_in_a_warning_and_the_rest_shows(stage, bad):
@@ -106,6 +113,22 @@ def test_a_bad_prim_is_named_in_a_warning_and_the_rest_shows(stage, bad):
     (warning,) = loaded.document.warnings
     assert warning.startswith("/Bad")
     assert 0 in loaded.pieces[-1].prim
+
+
+@pytest.mark.parametrize("op", BAD_OPS)
+def test_the_rest_simulates_beside_a_transform_a_joint_and_a_gravity_that_cannot_be_read(stand_in, op):
+    xr = stand_in(
+        prim("PhysicsScene", "Scene", "float physics:gravityDirection = -1"),
+        stages.FLOOR,
+        stages.body("Box", (0, 0, 1)),
+        prim("Xform", "Bad", op, stages.body("Inside", (1, 0, 1))),
+        prim("PhysicsFixedJoint", "Weld", "rel physics:body1 = </Box>", "float3 physics:localRot1 = (0, 0, 90)"),
+    )
+    xr.run(1.5)
+    assert xr.body("/Box").position[2] == pytest.approx(0.05, abs=0.002)
+    assert {text.partition(":")[0] for text in xr.status()["warnings"]} == {"/Scene", "/Bad", "/Bad/Inside", "/Weld"}
+    assert xr.command("select", path="/Bad/Inside")["accepted"]
+    assert "unreadable transform" in xr.command("move", path="/Bad", position=(0, 0, 0))["reason"]
 
 
 @pytest.mark.parametrize("name", ["my scene.usda", "scène 場面.usda", "a@b.usda", "LOUD.USDA", "100% [x].usd"])

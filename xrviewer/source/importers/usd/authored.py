@@ -1,7 +1,6 @@
 """Asks USD what many prims author.
 
-Each question is put to a batch of prims before the next one is. USD's code for all of them does not fit in a
-processor's caches, so asking prim by prim takes twice as long.
+Each question is put to a whole batch of prims before the next one is, because asking prim by prim takes twice as long.
 """
 
 from __future__ import annotations
@@ -11,7 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-from pxr import Usd, UsdGeom
+from pxr import Tf, Usd, UsdGeom
 
 from xrviewer.shared.geometry.spatial import Array
 
@@ -25,6 +24,10 @@ class LocalTransform(NamedTuple):
     """For column vectors, [4, 4]."""
     resets: bool
     may_vary: bool
+
+
+UNREADABLE = LocalTransform(np.full((4, 4), np.nan), resets=False, may_vary=False)
+"""The transform of a prim that has an op which USD refuses."""
 
 
 class AuthoredPrim(NamedTuple):
@@ -56,8 +59,13 @@ def _transforms(prims: dict[int, Usd.Prim], time: Usd.TimeCode) -> dict[int, Loc
     """Return the transforms of those prims that are Xformable, by the same keys."""
     cache = UsdGeom.XformCache(time)
     xformables = {key: xformable for key, prim in prims.items() if (xformable := UsdGeom.Xformable(prim))}
-    may_vary = [each.TransformMightBeTimeVarying() for each in xformables.values()]
-    found = [cache.GetLocalTransformation(prims[key]) for key in xformables]
+    try:
+        may_vary = [each.TransformMightBeTimeVarying() for each in xformables.values()]
+        found = [cache.GetLocalTransformation(prims[key]) for key in xformables]
+    except Tf.ErrorException:
+        if len(prims) == 1:
+            return dict.fromkeys(prims, UNREADABLE)
+        return {key: _transforms({key: prims[key]}, time)[key] for key in xformables}
     return {
         key: LocalTransform(np.array(matrix).T, resets, varies)
         for key, (matrix, resets), varies in zip(xformables, found, may_vary, strict=True)

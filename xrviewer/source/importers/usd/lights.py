@@ -53,7 +53,8 @@ def read_lights(
             for matrix, name in zip(each.matrices, each.partitions, strict=True):
                 with stage.tolerating(each.path, "it gives no light"):
                     if each.kind.startswith("Dome"):
-                        domes[partitions[name]].append(_dome(stage, each.prim, usable(matrix)))
+                        image = _dome(stage, each.prim, usable(matrix))
+                        domes[partitions[name]].append(image)
                     else:
                         light = _light(stage, each.prim, usable(matrix), partitions[name])
                         lights.append(replace(light, path=each.path))
@@ -79,7 +80,7 @@ def _input(stage: Stage, prim: Usd.Prim, name: str, default: Any = None) -> Any:
 
 
 def _radiance(stage: Stage, prim: Usd.Prim) -> Vector:
-    colour = vector(*_input(stage, prim, "color", (1, 1, 1)))
+    colour = vector(*_input(stage, prim, "color", (1, 1, 1))).reshape(3)
     if _input(stage, prim, "enableColorTemperature"):
         colour *= UsdLux.BlackbodyTemperatureAsRgb(_input(stage, prim, "colorTemperature"))
     exposure = min(_input(stage, prim, "exposure", 0), 100)

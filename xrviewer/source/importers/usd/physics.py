@@ -6,10 +6,10 @@ from collections import defaultdict
 
 import numpy as np
 from msgspec.structs import replace
-from pxr import UsdGeom, UsdPhysics
+from pxr import Usd, UsdGeom, UsdPhysics
 
 from xrviewer.errors import SceneError
-from xrviewer.shared.geometry.spatial import ZERO, Pose, Z, length, unit, vector
+from xrviewer.shared.geometry.spatial import ZERO, Pose, Vector, Z, length, unit, vector
 from xrviewer.shared.protocol.physics import WORLD, Collider, PhysicsDescription, lowest_point
 from xrviewer.shared.protocol.scene import SHARED
 
@@ -120,13 +120,8 @@ class PhysicsReader:
         for other in scenes[1:]:
             stage.omit(other.GetPath(), f"every body is simulated in the first physics scene, {scenes[0].GetPath()}")
         for scene in scenes[:1]:
-            direction = stage.rotation[:3, :3] @ vector(*stage.get(scene, "physics:gravityDirection", ZERO))
-            magnitude = 9.81  # A negative one asks for the Earth's.
-            if not stage.get(scene, "physics:gravityMagnitude") < 0:
-                magnitude = stage.amount(scene, "physics:gravityMagnitude", magnitude / stage.metres) * stage.metres
-            down = unit(direction) if 0 < length(direction) < np.inf else -Z
-            is_on = stage.get(scene, "newton:gravityEnabled", True) and stage.get(scene, "mjc:flag:gravity", True)
-            self.description.gravity = down * magnitude * bool(is_on)
+            with stage.tolerating(scene.GetPath(), "the Earth's gravity is used"):
+                self.description.gravity = _gravity(stage, scene)
             if stage.get(scene, "mjc:compiler:angle") == "radian":
                 stage.mjc_angle = 1.0
 
@@ -192,3 +187,13 @@ class PhysicsReader:
                 warn(body.path, "it has no collider, so it falls through everything")
             if body.partition == SHARED and not body.kinematic and len(self._partition_index) > 1:
                 warn(body.path, "a dynamic body in no partition touches only shared geometry")
+
+
+def _gravity(stage: Stage, scene: Usd.Prim) -> Vector:
+    direction = stage.rotation[:3, :3] @ vector(*stage.get(scene, "physics:gravityDirection", ZERO))
+    magnitude = 9.81  # A negative one asks for the Earth's.
+    if not stage.get(scene, "physics:gravityMagnitude") < 0:
+        magnitude = stage.amount(scene, "physics:gravityMagnitude", magnitude / stage.metres) * stage.metres
+    down = unit(direction) if 0 < length(direction) < np.inf else -Z
+    is_on = stage.get(scene, "newton:gravityEnabled", True) and stage.get(scene, "mjc:flag:gravity", True)
+    return down * magnitude * bool(is_on)

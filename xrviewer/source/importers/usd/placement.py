@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import numpy as np
-from pxr import Sdf, Usd, UsdGeom
+from pxr import Sdf, Tf, Usd, UsdGeom
 
 from xrviewer.shared.geometry.spatial import Array, Pose
 
+from .authored import UNREADABLE
 from .frames import is_usable, rigid_part
 from .stage import Stage
 
 
 def world_matrix(stage: Stage, prim: Usd.Prim) -> Array:
-    """Return a prim's matrix to the world at the stage's start, for column vectors, [4, 4]."""
-    return np.asarray(stage.to_world @ np.array(UsdGeom.XformCache(stage.start).GetLocalToWorldTransform(prim)).T)
+    """Return a prim's matrix to the world at the stage's start, for column vectors, [4, 4]. It is NaN if unreadable."""
+    try:
+        return np.asarray(stage.to_world @ np.array(UsdGeom.XformCache(stage.start).GetLocalToWorldTransform(prim)).T)
+    except Tf.ErrorException:
+        return UNREADABLE.matrix
 
 
 def origin_of(stage: Stage, path: str) -> Pose:
@@ -28,7 +32,7 @@ def why_immovable(stage: Stage, path: str) -> str | None:
     if not (prim.IsA(UsdGeom.Xformable) or prim.GetTypeName() in ("Scope", "")):
         return f"{path} is a {prim.GetTypeName()}, which has no place. Move a prim that has one."
     if not is_usable(world_matrix(stage, prim)):
-        return f"{path} has a singular transform. Correct it in the stage."
+        return f"{path} has a singular or unreadable transform. Correct it in the stage."
     while not (prim := prim.GetParent()).IsPseudoRoot():
         if prim.IsA(UsdGeom.PointInstancer):
             return f"{path} is a prototype, which {prim.GetPath()} places many times. Move that."

@@ -137,10 +137,11 @@ def _cameras(stage: Stage, placed: list[PlacedPrim], rigid: RigidBodies, partiti
         selector = stage.get(each.prim, "omni:scenePartition", each.partitions[0])
         if selector and selector not in partitions:
             stage.warn(each.path, f"it selects the partition {selector!r}, which nothing belongs to")
-        fov = 2 * math.atan2(stage.get(each.prim, "verticalAperture") / 2, stage.get(each.prim, "focalLength"))
         pose = pose if body is None else rigid.bodies[body].pose.inverse() @ pose
         partition = partitions.index(selector) if selector in partitions else None
-        cameras.append(Camera(each.path, pose, fov, partition, body))
+        with stage.tolerating(each.path, "this camera is left out"):
+            fov = 2 * math.atan2(stage.get(each.prim, "verticalAperture") / 2, stage.get(each.prim, "focalLength"))
+            cameras.append(Camera(each.path, pose, fov, partition, body))
     return cameras
 
 

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from pxr import Sdf, Usd, UsdGeom, UsdPhysics, UsdUtils
+from pxr import Sdf, Tf, Usd, UsdGeom, UsdPhysics, UsdUtils
 
 from xrviewer.errors import SceneError
 from xrviewer.scenes import locate
@@ -102,7 +102,7 @@ class Stage:
             yield
         except BadPrim as error:
             self.warn(where, f"{error}, so {consequence}")
-        except (TypeError, ValueError):
+        except (TypeError, ValueError, IndexError, AttributeError, Tf.ErrorException):
             self.warn(where, f"an attribute has the wrong type or size, so {consequence}")
 
     def get(self, prim: Usd.Prim, name: str, default: Any = None) -> Any:

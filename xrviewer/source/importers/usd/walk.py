@@ -14,7 +14,7 @@ from xrviewer.errors import SceneError
 from xrviewer.shared.geometry.spatial import Array
 
 from . import limits
-from .authored import AuthoredPrim, LocalTransform, read_prims
+from .authored import UNREADABLE, AuthoredPrim, LocalTransform, read_prims
 from .stage import Stage
 
 PARTITION = "primvars:omni:scenePartition"
@@ -124,7 +124,8 @@ class _Walker:
                 ancestors.pop().end = len(self.placed)
             ancestors.append(placed := self._place(authored, ancestors[-1] if ancestors else root))
             if "protoIndices" in placed.authored and placed.is_a(UsdGeom.PointInstancer):
-                self._expand(placed, UsdGeom.PointInstancer(placed.prim))
+                with self._stage.tolerating(placed.path, "its instances are left out"):
+                    self._expand(placed, UsdGeom.PointInstancer(placed.prim))
                 expanded = f"{placed.path}/"
         for placed in ancestors:
             placed.end = len(self.placed)
@@ -138,6 +139,8 @@ class _Walker:
             parent.instancers, *alike, len(self.placed),
         )  # fmt: skip
         self.placed.append(placed)
+        if transform is UNREADABLE:
+            self._stage.warn(path, "one of its xformOps has an unknown name or the wrong type")
         if transform:
             self._move(placed, parent, transform)
         if "purpose" in authored:
