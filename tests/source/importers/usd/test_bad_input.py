@@ -9,6 +9,7 @@ from pxr import Usd
 from tests import stages
 from tests.stages import cube, mesh, poster, prim, surface
 from xrviewer import SceneError
+from xrviewer.shared.protocol.codec import from_msgpack, to_msgpack
 from xrviewer.shared.protocol.options import SceneOptions
 from xrviewer.source.importers.usd.reader import read_stage
 
@@ -21,13 +22,14 @@ def summarise(path, **options):
     return read_stage(SceneOptions(str(path), **options)).summary()
 
 
-def with_texture(file):
+def with_texture(file, *lines):
     image = prim(
         "Shader",
         "Image",
         'uniform token info:id = "UsdUVTexture"',
         f"asset inputs:file = @{file}@",
         "float3 outputs:rgb",
+        *lines,
     )
     return poster(
         "Bad",
@@ -113,6 +115,15 @@ def test_a_bad_prim_is_named_in_a_warning_and_the_rest_shows(stage, bad):
     (warning,) = loaded.document.warnings
     assert warning.startswith("/Bad")
     assert 0 in loaded.pieces[-1].prim
+
+
+def test_a_value_of_the_wrong_type_never_reaches_the_link(stage, tmp_path):
+    Image.new("RGB", (2, 2)).save(tmp_path / "plain.png")
+    held = stages.body("Held", (0, 0, 1), 0.1, "int physics:kinematicEnabled = 1")
+    loaded = read_stage(SceneOptions(str(stage(held, with_texture("./plain.png", 'string inputs:bias = "none"')))))
+    for part in (loaded.description, *loaded.pieces):
+        from_msgpack(to_msgpack(part), type(part))
+    assert loaded.description.bodies[0].kinematic and "/Bad/Look: an attribute" in " ".join(loaded.document.warnings)
 
 
 @pytest.mark.parametrize("op", BAD_OPS)

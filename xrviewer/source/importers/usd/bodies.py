@@ -77,7 +77,7 @@ class RigidBodies:
             placed.path if len(placed.matrices) == 1 else f"{placed.path}[{copy}]",
             pose,
             partition,
-            kinematic=stage.get(prim, "physics:kinematicEnabled", False),
+            kinematic=bool(stage.get(prim, "physics:kinematicEnabled")),
             mass=weight.mass,
             centre_of_mass=weight.centre,
             inertia=weight.inertia,

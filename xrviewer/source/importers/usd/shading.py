@@ -109,8 +109,8 @@ class Shading:
         image = replace(
             image,
             channel=channel,
-            scale=tuple(np.resize(self.value(node, "scale", 1.0), 4).tolist()),
-            bias=tuple(np.resize(self.value(node, "bias", 0.0), 4).tolist()),
+            scale=tuple(np.resize(self.value(node, "scale", 1.0), 4).astype(float).tolist()),
+            bias=tuple(np.resize(self.value(node, "bias", 0.0), 4).astype(float).tolist()),
             uv_transform=tuple(transform[:2].ravel().tolist()),
             wrap=(_WRAPS.get(wrap_u, "repeat"), _WRAPS.get(wrap_v, "repeat")),
         )
