@@ -233,3 +233,12 @@ def test_a_damaged_draft_or_note_is_named_and_left(stage, simulate, tmp_path, ca
     layer.write_text(layer.read_text().replace("view:scale = 1", "view:scale = 0"))
     status = simulate(layer).status()
     assert status["notes"] == [] and "Note_1" in status["warnings"][0]
+
+
+@pytest.mark.parametrize("end", ["", 'custom string b:point = "here"', "custom double3 b:point = (0, 0, nan)"])
+def test_a_measurement_whose_end_was_spoilt_is_named_and_the_others_are_kept(stand_in, end):
+    start, whole = "custom double3 a:point = (0, 0, 1)", "custom double3 b:point = (0, 0, 3)"
+    saved = prim("Scope", "Measurements", prim("Scope", "Bad", start, end), prim("Scope", "Good", start, whole))
+    status = stand_in(FLOOR, prim("Scope", "XRViewerReview", saved)).status()
+    assert [each["distance"] for each in status["measurements"]] == [2]
+    assert [text.partition(":")[0] for text in status["warnings"]] == ["/XRViewerReview/Measurements/Bad"]

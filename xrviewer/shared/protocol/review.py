@@ -30,6 +30,10 @@ class Anchor(Struct, frozen=True, array_like=True):
     copy: Annotated[int, Meta(ge=0, lt=2**31)] = 0
     """Which of the prim's instances the point is on."""
 
+    def __post_init__(self) -> None:
+        if self.point is None and self.path is None:
+            raise ValueError("an anchor needs a point or a prim")
+
 
 class Measurement(Struct, frozen=True, array_like=True):
     """The least distance between two anchors."""
