@@ -85,7 +85,7 @@ def test_a_replay_shows_the_person_and_gizmos_and_can_be_scrubbed_but_not_change
         xr.command("gizmo", kind="contacts", mode="all")
         xr.command("seek", time=0.15)
         overlay = xr._loop.drawer.overlay(in_headset=False)
-        assert np.linalg.norm(np.concatenate(overlay.strokes)[:, :3] - (0, -2, 1.6), axis=1).min() < 0.1
+        assert min(np.linalg.norm(matrix[:3, 3] - (0, -2, 1.6)) for _, matrix, _ in overlay.models) < 0.01, "the head"
         assert len(overlay.see_through[0]) == 4
         assert where(look(xr, (0, -1, 1), (0, 0, 0.85)), RED)[160, 160]
         assert "recording" in xr.command("flick", path="/Box")["reason"]
