@@ -156,7 +156,7 @@ class ModelVisuals:
             case _Type.HFIELD:
                 key = surfaces.digest(source.data), source.hx, source.hy, source.min_z, source.max_z
                 return self._cut(key, lambda: surfaces.shape_of(surfaces.terrain(source)), is_solid=False), _UNIT
-            case _Type.MESH | _Type.CONVEX_MESH if source is not None:
+            case _ if kind in _MESHES and source is not None:
                 return self._parts_of_mesh(source), (x, y, z)
         return [], _UNIT
 

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from xrviewer.shared.geometry import shapes
 from xrviewer.shared.geometry.spatial import Array, pose_matrices
-from xrviewer.shared.protocol.scene import SHARED, STATIC, Instances, Material, Mesh, Piece
+from xrviewer.shared.protocol.scene import SHARED, STATIC, Material, Mesh, Piece
+from xrviewer.source.importers.loaded_scene import instance_pieces
 
 from .frames import UNUSABLE, are_usable, square
 from .gprims import Gprim, Gprims
@@ -19,7 +19,8 @@ from .stage import Stage
 from .surface import Surface
 from .walk import PlacedPrim
 
-_INSTANCES_A_PIECE = 32_768
+_Ids = tuple[Array | int, ...]
+"""The mesh, material, node, partition and prim of a batch of instances. One that they all share is an int."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,8 +54,8 @@ class StageVisuals:
         self._materials = gprims.materials
         self._meshes: list[Mesh] = []
         self._parts: dict[tuple[object, ...], list[_Part]] = {}
-        self._batches: list[tuple[Any, ...]] = []
-        """The instances so far, in the columns of `Instances`. An id that a batch's instances share is an int."""
+        self._batches: list[tuple[_Ids, Array, Array]] = []
+        """The ids, matrices and colours of the instances so far."""
         self._partition_index = partitions
         self._to_body = np.linalg.inv(square(pose_matrices(poses)))
         self._next_node = 1 + len(poses)
@@ -69,7 +70,7 @@ class StageVisuals:
         matrix = np.diag([max(size / 200, 1.0)] * 3 + [1.0])
         matrix[2, 3] = height
         ids = len(self._meshes) - 1, len(materials) - 1, STATIC, SHARED, -1
-        self._batches.append((*ids, matrix[None], np.ones((1, 4))))
+        self._batches.append((ids, matrix[None], np.ones((1, 4))))
 
     def pieces(self) -> Iterator[Piece]:
         """Yield the textures, materials, meshes and instances, in that order."""
@@ -78,18 +79,14 @@ class StageVisuals:
         yield from self._meshes
         if not self._batches:
             return
-        *columns, stacks, tints = zip(*self._batches, strict=True)
+        batch_ids, stacks, tints = zip(*self._batches, strict=True)
         counts, matrices, colours = np.array([*map(len, stacks)]), np.concatenate(stacks), np.concatenate(tints)
-        ids = np.column_stack([_joined(column, counts) for column in columns])
+        ids = np.column_stack([_joined(column, counts) for column in zip(*batch_ids, strict=True)])
         usable = are_usable(matrices)
         for index in np.unique(ids[~usable, 4]).tolist():
             self._stage.warn(self._paths[index], f"{UNUSABLE}, so it is not drawn")
-        ids, colours = ids[usable], colours[usable].astype(np.float32)
-        matrices = matrices[usable, :3].astype(np.float32)
-        for key, start in enumerate(range(0, len(ids), _INSTANCES_A_PIECE)):
-            rows = slice(start, start + _INSTANCES_A_PIECE)
-            mesh, material, node, partition, prim = ids[rows].T
-            yield Instances(key, mesh, material, node, partition, prim, matrices[rows], colours[rows])
+        matrices, colours = matrices[usable, :3].astype(np.float32), colours[usable].astype(np.float32)
+        yield from instance_pieces(ids[usable], matrices, colours)
 
     def _add(self, gprim: Gprim, carrier: tuple[int, int] | None) -> None:
         placed, matrices = gprim.placed, gprim.matrices
@@ -110,7 +107,8 @@ class StageVisuals:
         for part in parts:
             paint = gprim.paint if part.subset is None else gprim.subsets[part.subset][1]
             tints = paint.tints if len(paint.tints) == count else np.broadcast_to(paint.tints, (count, 4))
-            self._batches.append((part.mesh.key, paint.materials, nodes, partitions, placed.index, matrices, tints))
+            ids = part.mesh.key, paint.materials, nodes, partitions, placed.index
+            self._batches.append((ids, matrices, tints))
         if gprim.moving_points:
             self.deforming[gprim] = {part.mesh.key: part.vertices for part in parts}
 
