@@ -26,7 +26,7 @@ def test_by_default_only_a_software_driver_shades_forward_and_only_a_light_scene
     monkeypatch.delenv("XRVIEWER_SHADING", raising=False)
     stand_in(FLOOR, eye_size=(16, 16)).eyes()
     assert (default_shading() is ShadingPath.FORWARD) == (b"llvmpipe" in GL.glGetString(GL.GL_RENDERER))
-    assert default_shading(is_crowd=True) is ShadingPath.VISIBILITY_BUFFER
+    assert default_shading(is_heavy=True) is ShadingPath.VISIBILITY_BUFFER
 
 
 def test_an_unknown_name_is_refused_with_the_choices(stand_in, monkeypatch):

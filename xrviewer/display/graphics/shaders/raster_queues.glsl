@@ -6,7 +6,7 @@ layout(local_size_x = 128) in;
 #define THREAD gl_GlobalInvocationID.x
 #define THREAD_COUNT (gl_NumWorkGroups.x * gl_WorkGroupSize.x)
 
-const uint CLUSTER_SIZE = 32, LEVEL_SHIFT = 28;
+const uint CLUSTER_SIZE = 16, LEVEL_SHIFT = 28;
 const int LEVEL_COUNT = 8;
 
 struct Level { float error; uint first; uint count; uint unused; };  // Level 0 is the full mesh. A missing one has no triangles.

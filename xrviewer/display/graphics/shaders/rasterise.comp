@@ -1,5 +1,5 @@
 // Rasterises the queued clusters with a thread for each triangle, and queues the tiles of any that is too large for that.
-// With TILES, rasterises those with CLUSTER_SIZE threads for each.
+// With TILES, rasterises those with TILE_THREADS for each.
 //
 // It works in homogeneous coordinates, so triangles need no clipping.
 #ifdef ONE_PASS
@@ -124,7 +124,8 @@ ivec2 tile_grid(Projected t) {
 void main() {
     uint count = min(tile_counts[stage], tiles.length());
     ivec2 thread = ivec2(THREAD % TILE_THREADS.x, THREAD / TILE_THREADS.x % TILE_THREADS.y);
-    for (uint i = THREAD / CLUSTER_SIZE; i < count; i += THREAD_COUNT / CLUSTER_SIZE) {
+    const uint PER_TILE = TILE_THREADS.x * TILE_THREADS.y;
+    for (uint i = THREAD / PER_TILE; i < count; i += THREAD_COUNT / PER_TILE) {
         Tile tile = tiles[i];
         Triangle triangle;
         Projected t;

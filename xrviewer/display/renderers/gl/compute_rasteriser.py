@@ -15,7 +15,7 @@ from xrviewer.display.graphics.objects import Buffer, compute_program, has_exten
 
 from .gpu_scene import GpuScene
 
-_GROUP_SIZE, _CLUSTER_SIZE = 128, 32  # As in raster_queues.glsl.
+_GROUP_SIZE, _CLUSTER_SIZE = 128, 16  # As in raster_queues.glsl.
 _MOST_GROUPS = 8192  # Enough to fill any GPU. Each group loops over its share of a queue.
 _MOST_CLUSTERS = 1 << 23
 _HEADER_BYTES, _CLUSTER_BYTES, _TILE_BYTES = 24, 8, 16

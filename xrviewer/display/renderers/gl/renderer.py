@@ -38,6 +38,7 @@ log = logging.getLogger("xrviewer")
 
 _SHADOW_SIDE = 2048
 _CROWD = 500_000  # Repeated triangles.
+_MANY_INSTANCES = 50_000
 
 
 class GLRenderer:
@@ -88,7 +89,8 @@ class GLRenderer:
             self._forget_layouts(keep=0)
             self._has_metal = any(each.metallic or "metallic" in each.maps for each in scene.replica.materials.values())
             self._is_crowd = repeated_triangles(scene.replica.instances.mesh, scene.mesh_table[:, 0] // 3) > _CROWD
-            self.shading = self._chosen_shading or default_shading(is_crowd=self._is_crowd)
+            is_heavy = self._is_crowd or len(scene.replica.instances.mesh) > _MANY_INSTANCES
+            self.shading = self._chosen_shading or default_shading(is_heavy=is_heavy)
             if self.shading is ShadingPath.VISIBILITY_BUFFER:
                 scene.levels.follow(scene.replica.meshes)
         self._is_loaded |= scene.levels.load(deadline) or not self._is_crowd

@@ -20,13 +20,14 @@ class ShadingPath(Enum):
     """By compute shaders, with levels of detail."""
 
 
-def default_shading(*, is_crowd: bool = False) -> ShadingPath:
+def default_shading(*, is_heavy: bool = False) -> ShadingPath:
     """The shading that XRVIEWER_SHADING names, or else the one that suits a scene and the context's driver.
 
-    A software driver rasterises a triangle sooner than it can be simplified, so there only a crowd gains from levels.
+    A software driver rasterises a triangle sooner than it can be simplified. So there only a heavy scene gains: a crowd
+    from its levels of detail, and very many instances from being culled.
     """
     if not (name := os.environ.get(VARIABLE)):
-        return ShadingPath.FORWARD if is_software() and not is_crowd else ShadingPath.VISIBILITY_BUFFER
+        return ShadingPath.FORWARD if is_software() and not is_heavy else ShadingPath.VISIBILITY_BUFFER
     try:
         return ShadingPath(name)
     except ValueError:

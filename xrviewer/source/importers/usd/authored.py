@@ -10,7 +10,7 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-from pxr import Tf, Usd, UsdGeom
+from pxr import Tf, Usd, UsdGeom, Vt
 
 from xrviewer.shared.geometry.spatial import Array
 
@@ -66,7 +66,5 @@ def _transforms(prims: dict[int, Usd.Prim], time: Usd.TimeCode) -> dict[int, Loc
         if len(prims) == 1:
             return dict.fromkeys(prims, UNREADABLE)
         return {key: _transforms({key: prims[key]}, time)[key] for key in xformables}
-    return {
-        key: LocalTransform(np.array(matrix).T, resets, varies)
-        for key, (matrix, resets), varies in zip(xformables, found, may_vary, strict=True)
-    }
+    matrices = np.array(Vt.Matrix4dArray([matrix for matrix, _ in found])).reshape(-1, 4, 4).mT
+    return dict(zip(xformables, map(LocalTransform, matrices, (resets for _, resets in found), may_vary), strict=True))
