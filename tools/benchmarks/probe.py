@@ -78,14 +78,14 @@ class Probe:
 
     def take_hold(self, path):
         """Both hands are before the head. The right one grabs along its ray, if there is a body to grab."""
-        scene_view = self.session.scene_view
+        scene_view, scale = self.session.scene_view, self.session.interactor.rig.scale
         target = (
             scene_view.body_pose(scene_view.replica.body_index[path]).position
             if path
             else self.head._world.apply(np.array([0, -1, -3]))
         )
         for hand, x in ((self.left, -0.2), (self.right, 0.2)):
-            hand.tracked, hand.position = True, self.head._world.apply(np.array([x, -0.3, -0.3]))
+            hand.tracked, hand.position = True, self.head._world.apply(scale * np.array([x, -0.3, -0.3]))
             hand.point_at(target + (x - 0.2, 0, 0))
         yield
         self.right.squeeze = float(bool(path))
@@ -95,12 +95,13 @@ class Probe:
 
     def drag(self, frames):
         """The right hand goes round in a circle, and the head sways."""
-        hand, head = self.right.position, self.head.position
+        hand, head, scale = self.right.position, self.head.position, self.session.interactor.rig.scale
         for frame in range(frames):
             angle = 2 * math.pi * (frame + 9) / 180
             if frame % 9 == 0:
-                self.right.move_to(hand + 0.15 * np.array([math.sin(angle), 0, 1 - math.cos(angle)]), 9 * FRAME)
-            self.head.position = head + (0.05 * math.sin(angle), 0, 0)
+                offset = 0.15 * scale * np.array([math.sin(angle), 0, 1 - math.cos(angle)])
+                self.right.move_to(hand + offset, 9 * FRAME)
+            self.head.position = head + (0.05 * scale * math.sin(angle), 0, 0)
             yield
 
     def timings(self, since=0):
