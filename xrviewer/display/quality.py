@@ -6,7 +6,7 @@ import logging
 import time
 from collections import deque
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 
 from xrviewer.shared.protocol.controls import Controls
@@ -110,6 +110,10 @@ class AdaptiveQuality:
             yield
         for cpu, gpu in self._timer.results():
             self._governor.observe(cpu, gpu, period)
+
+    def untimed(self) -> AbstractContextManager[None]:
+        """Leave the enclosed CPU work out of the drawing's time, since a lower quality would not shorten it."""
+        return self._timer.paused()
 
 
 class QualityGovernor:

@@ -73,7 +73,7 @@ class ViewDrawer:
             None,
         )
         request = replace(request, is_passthrough=self._session.surroundings.is_passthrough)
-        self.paint(request, lambda: self.overlay(in_headset=True) if overlays else None, target)
+        self.paint(request, self._eyes_overlay if overlays else lambda: None, target)
 
     def presentation(self) -> Presentation:
         """How the headset is to show the eyes that were last painted."""
@@ -126,3 +126,7 @@ class ViewDrawer:
         """Release the pipeline, if it was ever made."""
         if "pipeline" in vars(self):
             self.pipeline.close()
+
+    def _eyes_overlay(self) -> Overlay:
+        with self.adaptive_quality.untimed() if self.adaptive_quality else nullcontext():
+            return self.overlay(in_headset=True)

@@ -6,7 +6,7 @@ from OpenGL import GL
 
 from tests.gl_objects import count_gl_objects
 from tests.stages import BODY, FLOOR, WEIGHTLESS, body, cube, prim
-from xrviewer.display.quality import LEVELS, Quality, QualityGovernor
+from xrviewer.display.quality import LEVELS, AdaptiveQuality, Quality, QualityGovernor
 from xrviewer.display.renderers import pipeline
 from xrviewer.display.renderers.gl.gpu_nodes import GpuNodes
 from xrviewer.display.renderers.gl.visibility_buffer import VisibilityBuffer
@@ -145,6 +145,48 @@ def test_quality_comes_back_when_the_load_has_gone():
 def test_frames_that_are_late_on_the_cpu_cost_no_quality():
     governor, _ = govern(lambda quality: 0.001, seconds=1)
     assert govern(lambda quality: 0.001, cpu=0.02, governor=governor)[0].level == 0
+
+
+def test_the_gpus_timer_stops_while_the_overlay_is_made_and_gives_one_time_for_each_frame(stand_in, monkeypatch):
+    xr, running, times = stand_in(FLOOR, eye_size=(16, 16)), [], []
+    xr.eyes()
+    monkeypatch.setattr("xrviewer.display.quality.is_software", lambda: False)
+    monkeypatch.setattr(QualityGovernor, "observe", lambda _, cpu, gpu, period: times.append(gpu))
+    drawer = xr._loop.drawer
+    drawer.adaptive_quality = AdaptiveQuality(xr._session.client.renderer_controls)
+
+    def noting(real):
+        def call(*arguments, **options):
+            running.append(bool(GL.glGetQueryiv(GL.GL_TIME_ELAPSED, GL.GL_CURRENT_QUERY)))
+            return real(*arguments, **options)
+
+        return call
+
+    for owner, name in ((drawer.pipeline._geometry, "draw"), (drawer, "overlay"), (drawer.pipeline._overlays, "draw")):
+        monkeypatch.setattr(owner, name, noting(getattr(owner, name)))
+    for _ in range(8):
+        with drawer.timing(0.0, PERIOD):
+            xr.eyes()
+    assert running == [True, False, True] * 8
+    assert len(times) == 7 and min(times) > 0
+
+
+def test_an_idle_panel_is_refreshed_in_frames_with_no_search_but_at_once_when_it_opens(stand_in, monkeypatch):
+    xr, frames = stand_in(FLOOR, eye_size=(16, 16)), []
+    panel, interactor, scene_view = xr._loop.panel, xr._session.interactor, xr._session.scene_view
+    panel._skips_idle_frames = True
+    for hand in (xr.left, xr.right):
+        hand.point_at(hand.position - (0, 0, 1))
+    xr.run(0.1)
+    monkeypatch.setattr(panel.tabs, "draw", lambda _: frames[-1].append("panel"))
+    monkeypatch.setattr(scene_view, "cast", lambda _: frames[-1].append("search"))
+    interactor.toggle_panel()
+    for _ in range(45):
+        frames.append([])
+        xr.run(PERIOD)
+        xr.eyes()
+    assert "panel" in frames[0] and max(map(len, frames[1:])) == 1
+    assert frames[3:].count(["search"]) == 28 and 3 <= frames[1:].count(["panel"]) <= 5
 
 
 @pytest.mark.parametrize(("plain", "chosen"), [(0.001, "4x MSAA"), (0.002, "2x MSAA"), (0.007, "no MSAA")])

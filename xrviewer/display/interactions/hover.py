@@ -28,7 +28,7 @@ class Hover:
         """The result of the last search that has been done."""
         self.found_near = False
         """Whether `found` is at the grip, not along the ray."""
-        self._searched_from: Pose | None = None
+        self._last_aim: Pose | None = None
         self._pending: tuple[SceneQueries, Vector, Pose, float] | None = None
 
     @property
@@ -43,16 +43,15 @@ class Hover:
 
     def clear(self) -> None:
         """Forget the hit, so that the next update searches."""
-        self.found = self._searched_from = self._pending = None
+        self.found = self._last_aim = self._pending = None
 
     def update(self, hand: HandInput, rig: Rig, scene: SceneQueries, *, has_turn: bool) -> None:
         """Ask for a search of the scene, unless the hand is steady, presses nothing and does not have the turn."""
-        aim, before = rig.pose(hand.aim.pose), self._searched_from
+        before, aim = self._last_aim, rig.pose(hand.aim.pose)
+        self._last_aim = aim
         if has_turn or hand.has_press or before is None or not _is_steady(before, aim, rig.scale):
-            self._pending, self._searched_from = (scene, rig.point(hand.grip.pose.position), aim, rig.scale), aim
-            return
-        self._searched_from = None
-        if (hit := self.hit) and not self.found_near:  # The end of the ray keeps up with the hand.
+            self._pending = scene, rig.point(hand.grip.pose.position), aim, rig.scale
+        elif (hit := self.hit) and not self.found_near:  # The end of the ray keeps up with the hand.
             self.found = replace(hit, point=aim.position + hit.distance * aim.forward)
 
 

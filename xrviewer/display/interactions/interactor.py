@@ -43,12 +43,14 @@ class Interactor:
         self.time = 0.0
         self.is_in_episode = False
         """Whether an episode is under way, which the menu button of a hand that teleoperates then discards."""
+        self.searching: Side | None = None
+        """The hand whose turn it is to search the scene. Every third frame is left for other work."""
         self._free_fist = Button()
         self._readers = tuple(HandReader(side) for side in Side)
         self._mouse_reader = HandReader(Side.RIGHT)
         self._world_grip: WorldGrip | None = None
         self._wrist = Button()
-        self._turns = itertools.cycle(Side)
+        self._turns = itertools.cycle((*Side, None))
         self._jumped = -math.inf
         self._intents: list[Intent] = []
 
@@ -80,7 +82,8 @@ class Interactor:
             self.head = sample.head
         shared = self._shares_a_body()
         held = {control.grab.body for control in self.hands if control.grab}
-        head, locomotion, turn = self.rig.point(self.head.position), self.comfort.locomotion, next(self._turns)
+        self.searching = turn = next(self._turns)
+        head, locomotion = self.rig.point(self.head.position), self.comfort.locomotion
         context = HandContext(
             self.time, head, self.rig, self.scene, self.panel_quad, held, locomotion, turn, self._has_free_fist()
         )

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from xrviewer.display.graphics.target import Target, fitted
 from xrviewer.display.interactions.panel_touch import PanelTouch
 from xrviewer.display.quality import FrameStats
@@ -30,8 +32,8 @@ class HeadsetPanel:
         self._interactor = review.session.interactor
         self._target: Target | None = None
         self._presser: PanelTouch | None = None
-        self._idle_period = _IDLE_PERIOD if skips_idle_frames else 0.0
-        self._updated = self._rendered = -1.0
+        self._skips_idle_frames = skips_idle_frames
+        self._updated = self._rendered = -math.inf
 
     def warm_up(self) -> None:
         """Compile and upload what the first frame with the panel would otherwise have to."""
@@ -41,33 +43,22 @@ class HeadsetPanel:
         self.ui.render(self._target)
 
     def update(self) -> None:
-        """Give the hands' input to Dear ImGui and run the open page. It needs no OpenGL."""
-        interactor = self._interactor
-        is_in_use = self._presser or any(hand.touch.point or hand.touch.press.released for hand in interactor.hands)
-        if not is_in_use and 0 <= interactor.time - self._updated < self._idle_period:
-            return
-        io = self.ui.io
-        dt, self._updated = min(interactor.time - self._updated, 0.1), interactor.time
-        hands = [interactor.hands[side] for side in (interactor.comfort.main_hand, interactor.comfort.off_hand)]
-        # The hand that is pressing keeps the panel until it has let go.
-        lead = max(hands, key=lambda hand: (hand.touch is self._presser, hand.touch.press.down, bool(hand.touch.point)))
-        touch, scroll = lead.touch, lead.hand.stick[1] if lead.hand else 0.0
-        if touch.point:
-            io.add_mouse_pos_event(touch.point.u * PIXELS[0], touch.point.v * PIXELS[1])
-            io.add_mouse_wheel_event(0.0, scroll * _SCROLL_SPEED * dt if abs(scroll) > 0.2 else 0.0)
-        elif not touch.press.released:  # A finger that is whisked away still clicks where it pressed.
-            io.add_mouse_pos_event(_OFF_THE_PANEL, _OFF_THE_PANEL)
-        io.add_mouse_button_event(0, touch.press.down)
-        self._presser = touch if touch.press.down else None
-        with self.ui.frame(PIXELS, PIXELS[0], dt):
-            self.tabs.draw(self.ui)
+        """Act on the hands' input, if there is any. It needs no OpenGL."""
+        is_touched = any(hand.touch.point or hand.touch.press.released for hand in self._interactor.hands)
+        if is_touched or self._presser or not self._skips_idle_frames:
+            self._run()
 
     def picture(self) -> Picture:
-        """The panel as a textured quad in the world. It is rendered again only after an update."""
-        panel_quad, rig = self._interactor.panel_quad, self._interactor.rig
+        """The panel as a textured quad in the world.
+
+        An idle panel is refreshed here, while the GPU draws the scene, in a frame that has no search of the scene.
+        """
+        interactor = self._interactor
+        panel_quad, rig, age = interactor.panel_quad, interactor.rig, interactor.time - self._updated
         assert panel_quad
-        if self._updated < 0:
-            self.update()
+        is_due = age >= _IDLE_PERIOD and interactor.searching is None
+        if is_due or not 0 <= age < 2 * _IDLE_PERIOD:  # A panel that has just been opened cannot wait.
+            self._run()
         self._target = fitted(self._target, PIXELS, levels=4)
         if self._rendered != self._updated:
             self._rendered = self._updated
@@ -82,3 +73,21 @@ class HeadsetPanel:
         assert self._interactor.panel_quad
         u, v = (left + across * (right - left)) / PIXELS[0], (top + bottom) / 2 / PIXELS[1]
         return self._interactor.rig.point(self._interactor.panel_quad.position_of(u, v))
+
+    def _run(self) -> None:
+        """Give the hands' input to Dear ImGui and run the open page."""
+        interactor, io = self._interactor, self.ui.io
+        dt, self._updated = min(interactor.time - self._updated, 0.1), interactor.time
+        hands = [interactor.hands[side] for side in (interactor.comfort.main_hand, interactor.comfort.off_hand)]
+        # The hand that is pressing keeps the panel until it has let go.
+        lead = max(hands, key=lambda hand: (hand.touch is self._presser, hand.touch.press.down, bool(hand.touch.point)))
+        touch, scroll = lead.touch, lead.hand.stick[1] if lead.hand else 0.0
+        if touch.point:
+            io.add_mouse_pos_event(touch.point.u * PIXELS[0], touch.point.v * PIXELS[1])
+            io.add_mouse_wheel_event(0.0, scroll * _SCROLL_SPEED * dt if abs(scroll) > 0.2 else 0.0)
+        elif not touch.press.released:  # A finger that is whisked away still clicks where it pressed.
+            io.add_mouse_pos_event(_OFF_THE_PANEL, _OFF_THE_PANEL)
+        io.add_mouse_button_event(0, touch.press.down)
+        self._presser = touch if touch.press.down else None
+        with self.ui.frame(PIXELS, PIXELS[0], dt):
+            self.tabs.draw(self.ui)
