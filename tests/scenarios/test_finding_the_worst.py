@@ -7,6 +7,7 @@ import xrviewer
 from tests.display.panels.test_headset_panel import Ray, press, summon
 from tests.person import aim_teleport, distance, let_go_of_teleport
 from tests.source.script.scripts import box_model
+from xrviewer.display.interactions.time_slices import TimeSlice
 
 COUNT, WORST, BEST = 256, 137, 40
 
@@ -135,3 +136,19 @@ def test_only_the_nearest_few_and_the_one_pointed_at_are_labelled(training, is_w
         xr.right.point_at(training.place_of(far) + (miss, 0, 0))
         training.run()
         assert f"world_{far}" in training.labels and len(training.labels) <= 6
+
+
+def test_a_live_display_labels_a_world_that_is_pointed_at_in_the_labels_time_slice(training):
+    xr, slices = training.xr, []
+    xr._loop.drawer.feedback._partition_labels._is_scripted, xr.right.tracked = False, True
+    for world in range(120, 124):
+        assert f"world_{world}" not in training.labels
+        xr.right.position = training.place_of(world) + (0, 0, 6)
+        xr.right.point_at(training.place_of(world))
+        for _ in range(4):
+            xr.run(1 / 90)
+            if f"world_{world}" in training.labels:
+                slices.append(xr._session.interactor.time_slice)
+                break
+        xr.run((world % 3) / 90)
+    assert slices == [TimeSlice.LABELS] * 4

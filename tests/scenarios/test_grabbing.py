@@ -191,9 +191,9 @@ def test_hover_grab_and_impact_are_each_felt_once(stand_in):
     assert len(pulses) == 3
 
 
-@pytest.mark.parametrize("frames", [1, 2, 3])
+@pytest.mark.parametrize("frames", [1, 2, 3, 4])
 def test_a_squeeze_takes_what_the_ray_is_on_now_even_if_the_hand_has_hardly_moved(stand_in, frames):
-    """Steady hands take turns at searching the scene, so two of these squeezes come out of turn."""
+    """Steady hands take turns at searching the scene, so most of these squeezes come out of turn."""
     xr = stand_in(WEIGHTLESS, body("Left", (-0.25, 8, 1), 0.5), body("Right", (0.25, 8, 1), 0.5))
     xr.right.position = (0, -2, 1)
     xr.right.point_at((-0.02, 8, 1))
@@ -204,12 +204,12 @@ def test_a_squeeze_takes_what_the_ray_is_on_now_even_if_the_hand_has_hardly_move
     assert xr.right.held == "/Right"
 
 
-@pytest.mark.parametrize("frames", [1, 2, 3])
-def test_what_a_hand_points_at_is_known_at_once_if_it_swings_and_two_frames_later_if_it_creeps(stand_in, frames):
+@pytest.mark.parametrize("frames", [1, 2, 3, 4])
+def test_what_a_hand_points_at_is_known_at_once_if_it_swings_and_three_frames_later_if_it_creeps(stand_in, frames):
     xr = stand_in(WEIGHTLESS, body("Left", (-0.25, 8, 1), 0.5), body("Right", (0.25, 8, 1), 0.5))
     xr.right.position, found = (0, -2, 1), []
     xr.run(frames / 90)
-    for x, wait in ((-0.02, 1), (0.02, 3), (-0.3, 1)):
+    for x, wait in ((-0.02, 1), (0.02, 4), (-0.3, 1)):
         xr.right.point_at((x, 8, 1))
         xr.run(wait / 90)
         found.append(xr._session.scene_view.path_of(xr._session.interactor.hands[1].hover))

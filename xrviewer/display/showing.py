@@ -34,6 +34,7 @@ from .panels.headset_panel import HeadsetPanel
 from .preferences import Preferences
 from .quality import AdaptiveQuality
 from .session.session import Session
+from .warm_up import warm_up
 
 log = logging.getLogger("xrviewer")
 
@@ -119,7 +120,7 @@ def _show_frames(
         if settings.passthrough:
             session.surroundings.ask_for_passthrough()
         loop = FrameLoop(session, settings.renderer, partial(HeadsetPanel, skips_idle_frames=True), _LOADING_SECONDS)
-        pipeline = cleanup.enter_context(closing(loop.drawer.pipeline))
+        cleanup.enter_context(closing(loop.drawer.pipeline))
         loop.drawer.adaptive_quality = AdaptiveQuality(session.client.renderer_controls)
         outputs = RunOutputs(loop, settings, stopping)
         # A run of so many frames is a measurement, not someone's first use.
@@ -129,8 +130,7 @@ def _show_frames(
             loop.listeners.append(guarded := GuardedDesktop(window, session, loop.drawer))
             if guarded.desktop:
                 onboarding.show_controls_in_mirror(guarded.desktop.tabs)
-        pipeline.warm_up()
-        loop.panel.warm_up()
+        warm_up(loop)
         gc.collect()
         gc.freeze()  # Going through the libraries' objects again would cost several frames.
         while not outputs.is_done:

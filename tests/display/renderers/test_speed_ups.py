@@ -186,7 +186,7 @@ def test_an_idle_panel_is_refreshed_in_frames_with_no_search_but_at_once_when_it
         xr.run(PERIOD)
         xr.eyes()
     assert "panel" in frames[0] and max(map(len, frames[1:])) == 1
-    assert frames[3:].count(["search"]) == 28 and 3 <= frames[1:].count(["panel"]) <= 5
+    assert frames[5:].count(["search"]) == 20 and 3 <= frames[1:].count(["panel"]) <= 5
 
 
 @pytest.mark.parametrize(("plain", "chosen"), [(0.001, "4x MSAA"), (0.002, "2x MSAA"), (0.007, "no MSAA")])

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 
 from msgspec.structs import replace
@@ -20,11 +19,13 @@ from .intents import Carry, Intent, Landed, PressEpisode
 from .panel_quad import WRIST_BUTTON_RADIUS, PanelQuad, wrist_button
 from .queries import SceneQueries
 from .teleop import Teleop, fingertips, follow_fist
+from .time_slices import TimeSlice
 from .world_grip import SCALES, WorldGrip
 
 STANDING_EYE_HEIGHT = 1.6
 FADE_SECONDS = 0.18
 DESKTOP = Rig()
+_SEARCHERS = {TimeSlice.LEFT_SEARCH: Side.LEFT, TimeSlice.RIGHT_SEARCH: Side.RIGHT}
 
 
 class Interactor:
@@ -43,14 +44,12 @@ class Interactor:
         self.time = 0.0
         self.is_in_episode = False
         """Whether an episode is under way, which the menu button of a hand that teleoperates then discards."""
-        self.searching: Side | None = None
-        """The hand whose turn it is to search the scene. Every third frame is left for other work."""
+        self.time_slice = TimeSlice.LABELS
         self._free_fist = Button()
         self._readers = tuple(HandReader(side) for side in Side)
         self._mouse_reader = HandReader(Side.RIGHT)
         self._world_grip: WorldGrip | None = None
         self._wrist = Button()
-        self._turns = itertools.cycle((*Side, None))
         self._jumped = -math.inf
         self._intents: list[Intent] = []
 
@@ -82,8 +81,9 @@ class Interactor:
             self.head = sample.head
         shared = self._shares_a_body()
         held = {control.grab.body for control in self.hands if control.grab}
-        self.searching = turn = next(self._turns)
+        self.time_slice = self.time_slice.next
         head, locomotion = self.rig.point(self.head.position), self.comfort.locomotion
+        turn = _SEARCHERS.get(self.time_slice)
         context = HandContext(
             self.time, head, self.rig, self.scene, self.panel_quad, held, locomotion, turn, self._has_free_fist()
         )

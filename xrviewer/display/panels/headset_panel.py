@@ -6,6 +6,7 @@ import math
 
 from xrviewer.display.graphics.target import Target, fitted
 from xrviewer.display.interactions.panel_touch import PanelTouch
+from xrviewer.display.interactions.time_slices import TimeSlice
 from xrviewer.display.quality import FrameStats
 from xrviewer.display.renderers.overlay import Picture
 from xrviewer.display.review.review import Review
@@ -49,15 +50,11 @@ class HeadsetPanel:
             self._run()
 
     def picture(self) -> Picture:
-        """The panel as a textured quad in the world.
-
-        An idle panel is refreshed here, while the GPU draws the scene, in a frame that has no search of the scene.
-        """
+        """The panel as a textured quad in the world. An idle one is refreshed here, while the GPU draws the scene."""
         interactor = self._interactor
         panel_quad, rig, age = interactor.panel_quad, interactor.rig, interactor.time - self._updated
         assert panel_quad
-        is_due = age >= _IDLE_PERIOD and interactor.searching is None
-        if is_due or not 0 <= age < 2 * _IDLE_PERIOD:  # A panel that has just been opened cannot wait.
+        if interactor.time_slice.is_due(TimeSlice.PANEL, age, _IDLE_PERIOD):
             self._run()
         self._target = fitted(self._target, PIXELS, levels=4)
         if self._rendered != self._updated:

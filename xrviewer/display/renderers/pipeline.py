@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from OpenGL import GL
 
@@ -75,6 +76,12 @@ class RenderPipeline:
             if canvas is not target:
                 canvas.resolve(target)
             GL.glFlush()
+
+    def paint_unseen(self, request: RenderRequest, overlay: Overlay) -> None:
+        """Load a request's scene into GL alone, and draw its one view into a small target that is thrown away."""
+        self._geometry.load(request.scene_view, math.inf)
+        with closing(Target(64, 64)) as target:
+            self.paint(request, lambda: overlay, target, 2)
 
     def paint_behind(self, picture: Picture, view: View, target: Target, area: Rectangle) -> None:
         """Draw a picture wherever an area of a target is clear, as a compositor does with a layer behind the eyes."""

@@ -40,7 +40,8 @@ class HandFeedback:
 
     def __init__(self, session: Session) -> None:
         self._session, self._interactor = session, session.interactor
-        self._partition_labels, self._legend = PartitionLabels(session.interactor), Legend()
+        self._partition_labels = PartitionLabels(session.interactor, is_scripted=session.is_scripted)
+        self._legend = Legend()
         self._ghosts, self._text_direction = TeleopGhosts(), -Z
         self._button_labels = [ButtonLabels(session.interactor, side) for side in Side]
         self._forces: dict[Side | None, tuple[str, float]] = {}

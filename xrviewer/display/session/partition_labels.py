@@ -7,6 +7,7 @@ import math
 import numpy as np
 
 from xrviewer.display.interactions.interactor import Interactor
+from xrviewer.display.interactions.time_slices import TimeSlice
 from xrviewer.display.renderers.overlay import Label, Overlay
 from xrviewer.display.scene.layout import partition_under
 from xrviewer.display.scene.ranking import FAULT_COLOUR, WORST_COLOUR
@@ -22,9 +23,11 @@ _CHOOSING_SECONDS, _CHOOSING_METRES = 0.5, 0.3  # The choice stands until this m
 class PartitionLabels:
     """The labels of the nearest partitions, of those that are pointed at, and of the worst, which also get a pin."""
 
-    def __init__(self, interactor: Interactor) -> None:
-        self._interactor = interactor
+    def __init__(self, interactor: Interactor, *, is_scripted: bool) -> None:
+        self._interactor, self._is_scripted = interactor, is_scripted
         self._nearest: list[int] = []
+        self._pointed: list[int] = []
+        self._updated = -math.inf
         self._boxes = np.empty((0, 2, 3))
         """Every partition's displayed box when the nearest were chosen."""
         self._chosen_for: tuple[Array | None, float, Vector] = None, 0.0, ZERO
@@ -33,9 +36,9 @@ class PartitionLabels:
         """Add the labels to an overlay. Inside a partition there is one only if that partition has diverged."""
         ranking, layout, head = scene_view.ranking, scene_view.layout, self._interactor.world_head.position
         if layout.is_overview:
-            self._choose(scene_view, head)
+            self._update(scene_view, head)
             pinned = ranking.ranked[: min(max(len(ranking.faults), 1), _MOST_PINNED)].tolist()
-            pointed, nearest = self._pointed_at(), self._nearest
+            pointed, nearest = self._pointed, self._nearest
         elif layout.partition in ranking.diverged:
             pinned, pointed, nearest = [layout.partition], [], []
         else:
@@ -54,6 +57,14 @@ class PartitionLabels:
             label = Label(text, foot + height * Z, height, on_top=is_chosen)
             if _takes_free_space(label, head, taken):
                 overlay.labels.append(label)
+
+    def _update(self, scene_view: SceneView, head: Vector) -> None:
+        """Choose the partitions to label. A live display waits for a time slice, as a new label has to be lettered."""
+        interactor = self._interactor
+        is_urgent = self._is_scripted or self._chosen_for[0] is not scene_view.layout.offsets
+        if is_urgent or interactor.time_slice.is_due(TimeSlice.LABELS, interactor.time - self._updated):
+            self._choose(scene_view, head)
+            self._pointed, self._updated = self._pointed_at(), interactor.time
 
     def _choose(self, scene_view: SceneView, head: Vector) -> None:
         """Find the nearest partitions whose labels do not overlap. It is work for every partition, so it is rare."""
