@@ -10,6 +10,7 @@ from xrviewer.display.interactions import panel_quad
 from xrviewer.display.interactions.panel_quad import wrist_button
 from xrviewer.display.panels.headset_panel import EM, PIXELS
 from xrviewer.display.renderers.lettering import font_paths
+from xrviewer.display.renderers.overlay import Label
 from xrviewer.shared.geometry.spatial import Z
 
 
@@ -250,3 +251,16 @@ def test_the_timeline_scrubs_and_a_gizmo_is_switched_on(ray_in):
     assert xr.status()["frames_simulated"] == 1
     xr.eyes()
     assert len(xr._loop.drawer.overlay(in_headset=True).see_through[0]) == 2
+
+
+@pytest.mark.parametrize(("ahead", "shows"), [(-0.1, False), (0.1, True)])
+def test_a_label_that_shows_through_the_scene_covers_the_panel_only_from_in_front(stand_in, monkeypatch, ahead, shows):
+    xr = stand_in(FLOOR, eye_size=(96, 96))
+    summon(xr)
+    xr.left.tracked = xr.right.tracked = False
+    xr.run(0.05)
+    interactor, before = xr._session.interactor, xr.eyes()[0]
+    panel = interactor.rig.pose(interactor.panel_quad.pose)
+    label = Label("world_7", panel.position - ahead * panel.forward, 0.03)
+    monkeypatch.setattr(xr._loop.review, "draw", lambda overlay: overlay.labels.append(label))
+    assert (xr.eyes()[0] != before).any() == shows

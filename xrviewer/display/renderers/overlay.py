@@ -21,7 +21,7 @@ class Label:
     line_height: float
     """The height of one line [m]."""
     on_top: bool = True
-    """Whether it shows through whatever is in front of it."""
+    """Whether it shows through whatever is in front of it, except a panel."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +33,11 @@ class Picture:
     size: tuple[float, float]
     is_layer: bool = False
     """Whether the headset shows it itself, behind the eyes' images, which are then left clear where it is."""
+
+    def is_between(self, first: Vector, second: Vector) -> bool:
+        """Whether the rectangle's plane is between two points."""
+        normal, centre = self.pose.forward, self.pose.position
+        return bool((normal @ (first - centre)) * (normal @ (second - centre)) < 0)
 
 
 @dataclass(frozen=True, eq=False)

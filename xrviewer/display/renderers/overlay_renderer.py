@@ -55,6 +55,9 @@ class OverlayRenderer:
         GL.glBindVertexArray(self._no_vertices)
         GL.glDepthFunc(GL.GL_ALWAYS)
         self._draw_strokes(overlay.see_through, views)
+        on_top, eye = [label for label in overlay.labels if label.on_top], request.views[0].pose.position
+        beyond = [label for label in on_top if any(each.is_between(eye, label.position) for each in overlay.pictures)]
+        self._draw_labels(beyond, request)
         GL.glDepthFunc(GL.GL_GEQUAL)
         GL.glDepthMask(True)
         self._draw_labels([label for label in overlay.labels if not label.on_top], request)
@@ -68,7 +71,7 @@ class OverlayRenderer:
         self._hands.draw(overlay, views)
         self._draw_strokes(overlay.strokes, views)
         GL.glDepthFunc(GL.GL_ALWAYS)
-        self._draw_labels([label for label in overlay.labels if label.on_top], request)
+        self._draw_labels([label for label in on_top if label not in beyond], request)
         if overlay.fade:
             GL.glDepthMask(False)
             GL.glUseProgram(self._fade)
