@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -37,7 +36,7 @@ class Paint(NamedTuple):
     tints: Array
 
 
-@dataclass(eq=False)
+@dataclass(slots=True, eq=False)
 class Gprim:
     """One drawable prim, with its surface, its material and the places where it is drawn."""
 
@@ -50,11 +49,11 @@ class Gprim:
     moving_points: Animated | None = None
     subsets: list[tuple[Array, Paint]] = field(default_factory=list)
     """Faces that have a material of their own."""
+    matrices: Array = field(init=False)
+    """The world matrix of each drawn copy at the start time, [n, 4, 4]."""
 
-    @cached_property
-    def matrices(self) -> Array:
-        """The world matrix of each drawn copy at the start time, [n, 4, 4]."""
-        return copies_of(self.placed.matrices, self.stamps)
+    def __post_init__(self) -> None:
+        self.matrices = copies_of(self.placed.matrices, self.stamps)
 
     @property
     def is_animated(self) -> bool:
@@ -88,7 +87,7 @@ class Gprims:
                 ) * each.is_visible(stage.start)
                 with stage.tolerating(each.path, "it is not drawn"):
                     self.drawn.append(self._read(each))
-                    instances += len(each.matrices) * len(self.drawn[-1].stamps)
+                    instances += len(self.drawn[-1].matrices)
                 limits.check(instances, limits.INSTANCES, "instances", each.path)
 
     def _read(self, placed: PlacedPrim) -> Gprim:

@@ -6,6 +6,7 @@ import math
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -26,6 +27,9 @@ _LARGEST_AMOUNT = 1e18  # The solvers square their numbers in single precision.
 
 class BadPrim(Exception):
     """One prim cannot be used. The message says why, as part of a warning."""
+
+
+_FAULTS = BadPrim, TypeError, ValueError, IndexError, AttributeError, Tf.ErrorException
 
 
 class Stage:
@@ -95,20 +99,13 @@ class Stage:
         """Record that something on a prim is not honoured. All the prims with the same `what` share one warning."""
         self._warnings.setdefault(what, {})[str(where)] = None
 
-    @contextmanager
-    def tolerating(self, where: object, consequence: str) -> Iterator[None]:
+    def tolerating(self, where: object, consequence: str) -> _Tolerating:
         """Turn a fault of one prim into a warning, so that the rest of the stage is still read."""
-        try:
-            yield
-        except BadPrim as error:
-            self.warn(where, f"{error}, so {consequence}")
-        except (TypeError, ValueError, IndexError, AttributeError, Tf.ErrorException):
-            self.warn(where, f"an attribute has the wrong type or size, so {consequence}")
+        return _Tolerating(self, where, consequence)
 
     def get(self, prim: Usd.Prim, name: str, default: Any = None) -> Any:
         """Return an attribute's value at the start time, or `default` if it has none."""
-        attribute = prim.GetAttribute(name)
-        value = attribute.Get(self.start) if attribute else None
+        value = prim.GetAttribute(name).Get(self.start)
         return default if value is None else value
 
     def amount(self, prim: Usd.Prim, name: str, default: float = 0.0) -> float:
@@ -130,6 +127,25 @@ class Stage:
             return False
         if not self._has_range and (times := [*attribute.GetTimeSamples(), *(self.span or ())]):
             self.span = (min(times), max(times))
+        return True
+
+
+@dataclass(slots=True)
+class _Tolerating:
+    """The context of `Stage.tolerating`. Every prim enters one, and a generator would take several times as long."""
+
+    stage: Stage
+    where: object
+    consequence: str
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _: object, error: BaseException | None, __: object) -> bool:
+        if not isinstance(error, _FAULTS):
+            return False
+        cause = error if isinstance(error, BadPrim) else "an attribute has the wrong type or size"
+        self.stage.warn(self.where, f"{cause}, so {self.consequence}")
         return True
 
 

@@ -158,7 +158,7 @@ def bounds(gprims: Iterable[Gprim], *, drawn: bool) -> Array:
             points = shapes.box_corners(points.min(axis=0), points.max(axis=0))
         step = max(1_000_000 // max(len(points), 1), 1)
         for start in range(0, len(matrices) if len(points) else 0, step):
-            some = matrices[start : start + step, :3]
-            world = some[:, :, :3] @ points.T + some[:, :, 3:]
-            low, high = np.minimum(low, world.min(axis=(0, 2))), np.maximum(high, world.max(axis=(0, 2)))
+            rows = matrices[start : start + step, :3].transpose(1, 0, 2).reshape(-1, 4)
+            world = (rows[:, :3] @ points.T + rows[:, 3:]).reshape(3, -1)
+            low, high = np.minimum(low, world.min(axis=1)), np.maximum(high, world.max(axis=1))
     return np.array([low, high]) if np.isfinite(low).all() else np.zeros((2, 3))
