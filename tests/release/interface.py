@@ -14,7 +14,7 @@ import xrviewer
 from xrviewer.cli.app import app
 
 # Users are handed these objects, and never make them.
-_NOT_CONSTRUCTED = ("Hand", "Head", "RecordedFrame", "Simulation", "Wearer")
+_NOT_CONSTRUCTED = ("Attachment", "Hand", "Head", "RecordedFrame", "Simulation", "Wearer")
 
 
 def parameters(function):
@@ -65,5 +65,10 @@ def command_line():
     return found
 
 
+def one_entry_a_line(entries):
+    return "{\n" + ",\n".join(f"  {json.dumps(name)}: {json.dumps(each)}" for name, each in entries.items()) + "\n}"
+
+
 if __name__ == "__main__":
-    print(json.dumps({"python": python_interface(), "command_line": command_line()}))  # noqa: T201
+    python, commands = (one_entry_a_line(part) for part in (python_interface(), command_line()))
+    print(f'{{\n"python": {python},\n"command_line": {commands}\n}}')  # noqa: T201

@@ -1,8 +1,11 @@
-"""Recordings that release 0.1.0 made, which every later version must open whole. Between them they hold every type.
+"""Recordings that releases made, which every later version must open whole. Between them they hold every type.
 
 format-1-stage.mcap has a textured poster, a camera, a lamp, animation, mesh colliders and a driven door. A controller
 lifts a box and teleports with it, commands are accepted and rejected, and a variant reopens the stage.
 format-1-script.mcap is of a script with two worlds, which logs a mesh, points, lines and a value, and changes colours.
+Those two are from 0.1.0, and these from 0.2.0.
+format-1-episode.mcap has one episode, in which a hand teleoperates a lift whose gripper has a mimic joint.
+format-1-handle.mcap is of a script that logs an image, a value for each world, and a handle that a hand drags.
 """
 
 import json
@@ -10,6 +13,7 @@ import math
 import re
 from pathlib import Path
 
+import h5py
 import pytest
 from mcap.reader import make_reader
 
@@ -18,15 +22,10 @@ from xrviewer.shared.protocol.codec import from_json, to_json
 from xrviewer.shared.protocol.messages import Input
 from xrviewer.source.recording.format import TOPICS
 from xrviewer.source.recording.reader import open_recording
+from xrviewer.source.recording.schemas import json_schema
 
-STAGE, SCRIPT = (Path(__file__).with_name(f"format-1-{kind}.mcap") for kind in ("stage", "script"))
-TYPES = {
-    *("Setting", "ScenePiece", "Moment", "Occurrence", "Detail", "Scene", "Bodies", "Light", "LightKind", "Sky"),
-    *("Camera", "VariantSet", "Mesh", "Texture", "TextureMap", "Material", "Instances", "Outline", "Mechanism", "Body"),
-    *("Collider", "Polyhedron", "Joint", "Dof", "Figure", "Dots", "Lines", "Repaint", "Unchanged", "Input", "Command"),
-    *("InputSample", "Controller", "TrackedHand", "SceneOptions", "Hold", "Rig", "Pose", "Motion"),
-    *("array", "map", "float"),
-}
+KINDS = "stage", "script", "episode", "handle"
+FILES = STAGE, SCRIPT, EPISODE, HANDLE = [Path(__file__).with_name(f"format-1-{kind}.mcap") for kind in KINDS]
 
 
 def stored_messages(path):
@@ -49,13 +48,13 @@ def differences(stored, rewritten, where=""):
 
 
 def test_the_files_hold_every_type_of_the_format():
-    seen = set()
-    for _, data in (*stored_messages(STAGE), *stored_messages(SCRIPT)):
+    seen, schemas = set(), json.dumps([*map(json_schema, TOPICS)])
+    for _, data in (message for path in FILES for message in stored_messages(path)):
         json.loads(data, object_hook=lambda each: seen.add(each["type"]))
-    assert seen == TYPES
+    assert seen == set(re.findall(r'"const": "(\w+)"', schemas))
 
 
-@pytest.mark.parametrize("path", [STAGE, SCRIPT], ids=["stage", "script"])
+@pytest.mark.parametrize("path", FILES, ids=KINDS)
 def test_every_stored_value_is_read_and_would_be_written_the_same_way(path):
     kinds, found = {topic: kind for kind, topic in TOPICS.items()}, []
     for topic, data in stored_messages(path):
@@ -95,7 +94,19 @@ def test_a_scripts_recording_gives_what_was_recorded():
     assert (recording[-1].time, recording[-1].values()["reward"]) == pytest.approx((0.1, 0.1))
 
 
-@pytest.mark.parametrize("path", [STAGE, SCRIPT], ids=["stage", "script"])
+def test_an_episodes_recording_gives_its_actions(cli, tmp_path):
+    assert xrviewer.Recording(EPISODE)[-1].body("/Palm").position == pytest.approx((0, 0, 0.5317), abs=1e-6)
+    assert cli("export", EPISODE, "demos.hdf5").returncode == 0
+    with h5py.File(tmp_path / "demos.hdf5") as file:
+        actions = file["data/demo_0/actions"][:]
+    assert actions.shape == (10, 2) and actions[-1] == pytest.approx((0.039321, 0.03), abs=1e-6)
+
+
+def test_a_recording_gives_the_values_of_each_world():
+    assert xrviewer.Recording(HANDLE)[-1].world_values()["reward"].tolist() == [7, -7]
+
+
+@pytest.mark.parametrize("path", FILES, ids=KINDS)
 def test_they_replay_and_export(cli, path):
     replayed = cli("replay", path, "--headset", "simulated", "--no-mirror", "--eye-size", "64x64", "--frames", 5)
     assert (replayed.returncode, replayed.stderr) == (0, "")

@@ -14,6 +14,8 @@ STATUS_KEYS = {
     *("phase", "reason", "stage_generation", "last_accepted_ordinal", "time", "timeline", "is_replay", "paused"),
     *("body_count", "joint_count", "frames_simulated", "impulses_applied", "gestures_dropped", "control_hook_errors"),
     *("device", "controls", "telemetry", "unavailable", "partition", "selection"),
+    *("poses", "progress", "distances", "people", "episodes_kept", "episode_time", "scattered", "passthrough"),
+    *("ranking", "warnings", "tool", "measurements", "notes", "edits", "offered_edits"),
 }
 PAINTS = f'variantSet "paint" = {{\n"red" {{\n{painted(RED)}\n}}\n"green" {{\n{painted(GREEN)}\n}}\n}}'
 SHOP = (
@@ -55,7 +57,7 @@ def test_the_scripted_person_keeps_its_attributes(stand_in):
 
 
 def test_every_released_command_is_accepted_with_all_its_arguments(stand_in, stage, tmp_path):
-    xr = stand_in(*SHOP)
+    xr = stand_in(*SHOP, record=tmp_path / "all.mcap")
     commands = [
         ("pause", {}),
         ("step", {"frames": 2}),
@@ -75,7 +77,36 @@ def test_every_released_command_is_accepted_with_all_its_arguments(stand_in, sta
         ("enter", {"partition": "west"}),
         ("next_partition", {"step": 1}),
         ("overview", {}),
+        ("walk", {"partition": "east"}),
         ("recentre", {}),
+        ("passthrough", {"on": False}),
+        ("world_scale", {"scale": 1}),
+        ("drive", {"joint": "Hinge", "value": 0.1}),
+        ("save_pose", {"name": "ajar"}),
+        ("pose", {"name": "ajar"}),
+        ("scatter", {"path": "/Box", "distance": 0.01, "degrees": 5}),
+        ("teleop", {"hand": "right", "body": "Door", "gripper": [], "scale": 1}),
+        ("episode", {"action": "start"}),
+        ("flick", {"path": "/Box"}),
+        *(("episode", {"action": action}) for action in ("keep", "start", "discard")),
+        ("tool", {"name": "measure"}),
+        ("measure", {"a": "/Box", "b": (0, 0, 2)}),
+        *((name, {"index": 0}) for name in ("plot_measurement", "remove_measurement")),
+        ("section", {"point": (0, 0, 0), "normal": (0, 1, 0)}),
+        ("select", {"path": "/Box"}),
+        ("x_ray", {"on": True}),
+        *((name, {"path": "/Box"}) for name in ("hide", "isolate")),
+        ("show_all", {}),
+        ("view_mode", {"mode": "normals"}),
+        ("show_reach", {"path": "/Door"}),
+        ("note", {"text": "Too heavy", "position": (0, 0, 1), "path": "/Box"}),
+        *((name, {"index": 0}) for name in ("go_to_note", "remove_note")),
+        ("move", {"path": "/Box", "position": (0, 0, 1), "orientation": (0, 0, 0, 1)}),
+        ("set_physics", {"path": "/Box", "mass": 2, "friction": 0.4}),
+        ("set_physics", {"path": "/Hinge", "stiffness": 10, "damping": 1}),
+        ("undo", {}),
+        ("redo", {}),
+        ("save_layer", {"path": str(tmp_path / "review.usda")}),
         ("reset", {}),
         ("variant", {"path": "/Crate", "name": "paint", "value": "green"}),
         ("make_dynamic", {"path": "/Crate"}),

@@ -118,7 +118,7 @@ class Hold(Struct, frozen=True, eq=False, tag="Hold"):
     """With this, the robot's own drives move the body, and no spring."""
 
 
-class Drag(Struct, frozen=True, eq=False):
+class Drag(Struct, frozen=True, eq=False, tag="Drag"):
     """One hand's standing request that a script move something that is no body: a handle, cloth or particles."""
 
     serial: int
