@@ -119,7 +119,7 @@ def _show_frames(
         session = Session(source, headsets.worn, preferences.comfort, settings.partition, scripted=False)
         if settings.passthrough:
             session.surroundings.ask_for_passthrough()
-        loop = FrameLoop(session, settings.renderer, partial(HeadsetPanel, skips_idle_frames=True), _LOADING_SECONDS)
+        loop = FrameLoop(session, settings.renderer, HeadsetPanel, _LOADING_SECONDS)
         cleanup.enter_context(closing(loop.drawer.pipeline))
         loop.drawer.adaptive_quality = AdaptiveQuality(session.client.renderer_controls)
         outputs = RunOutputs(loop, settings, stopping)

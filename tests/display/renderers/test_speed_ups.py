@@ -174,7 +174,7 @@ def test_the_gpus_timer_stops_while_the_overlay_is_made_and_gives_one_time_for_e
 def test_an_idle_panel_is_refreshed_in_frames_with_no_search_but_at_once_when_it_opens(stand_in, monkeypatch):
     xr, frames = stand_in(FLOOR, eye_size=(16, 16)), []
     panel, interactor, scene_view = xr._loop.panel, xr._session.interactor, xr._session.scene_view
-    panel._skips_idle_frames = True
+    panel._is_scripted = False
     for hand in (xr.left, xr.right):
         hand.point_at(hand.position - (0, 0, 1))
     xr.run(0.1)

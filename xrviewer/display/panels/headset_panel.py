@@ -27,13 +27,13 @@ _SCROLL_SPEED = 8.0  # Wheel clicks a second.
 class HeadsetPanel:
     """The tabbed panel as a texture for the headset, worked by the user's hands."""
 
-    def __init__(self, review: Review, stats: FrameStats, *, skips_idle_frames: bool = False) -> None:
+    def __init__(self, review: Review, stats: FrameStats) -> None:
         self.ui = Ui(EM, has_keyboard=False)
         self.tabs = TabbedPanel(review, stats, review.session.client.request_from_hands)
         self._interactor = review.session.interactor
         self._target: Target | None = None
         self._presser: PanelTouch | None = None
-        self._skips_idle_frames = skips_idle_frames
+        self._is_scripted = review.session.is_scripted
         self._updated = self._rendered = -math.inf
 
     def warm_up(self) -> None:
@@ -44,9 +44,9 @@ class HeadsetPanel:
         self.ui.render(self._target)
 
     def update(self) -> None:
-        """Act on the hands' input, if there is any. It needs no OpenGL."""
+        """Act on the hands' input, if there is any, or on every frame of a scripted session. It needs no OpenGL."""
         is_touched = any(hand.touch.point or hand.touch.press.released for hand in self._interactor.hands)
-        if is_touched or self._presser or not self._skips_idle_frames:
+        if is_touched or self._presser or self._is_scripted:
             self._run()
 
     def picture(self) -> Picture:
